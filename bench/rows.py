@@ -1,0 +1,183 @@
+"""What is measured, and each target."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import workloads
+from programs import FLOOR, SERVER
+from race import Contender, Track
+
+
+class Line(NamedTuple):
+    work: str
+    ours: str
+    against: str
+    reached: str
+    target: str
+    met: bool
+
+
+Lines = Iterator[Line]
+PYTHON_SERVER = workloads.stdio(SERVER)
+
+
+def faster(work: str, ours: object, against: str, ratio: float, least: float) -> Line:
+    reached = f"{ratio:,.2f} times faster"
+    return Line(work, str(ours), against, reached, f"at least {least:g}", ratio >= least)
+
+
+def within(work: str, ours: object, against: str, ratio: float, most: float) -> Line:
+    reached = f"{ratio:,.2f} times as much"
+    return Line(work, str(ours), against, reached, f"at most {most:g}", ratio <= most)
+
+
+def small(work: str, megabytes: float, against: str = "") -> Line:
+    size = f"{megabytes:.1f} MB"
+    return Line(work, size, against, size, "under 20 MB", megabytes < 20)
+
+
+def passed(count: int) -> str:
+    return rf"\b(?:{count}|{count:,}) passed"
+
+
+def run(program: str, folder: Path, count: int, *flags: str) -> Contender:
+    return Contender([program, "run", *flags, "."], passed(count), folder)
+
+
+def lint(program: str, folder: Path) -> Contender:
+    return Contender([program, "lint"], "C011", folder)
+
+
+def floor(starts: int, calls: int) -> Contender:
+    """It checks the answers itself, and says nothing when they are right."""
+    return Contender([*FLOOR, str(starts), str(calls), *SERVER], "^$")
+
+
+def native_server(track: Track, tools: int = 1) -> list[str]:
+    return [track.programs.native("server"), str(tools)]
+
+
+def native_drills(track: Track, files: int, each: int) -> Path:
+    return workloads.drills(track.scratch, workloads.stdio(native_server(track)), files, each)
+
+
+def row_lint(track: Track) -> Lines:
+    project = workloads.config(track.scratch, 3)
+    ours, npm = track.race(
+        lint(track.programs.ours, project), lint(track.programs.npm_tool, project)
+    )
+    yield faster("`lint`, three servers", ours, f"npm tool {npm}", npm.ms / ours.ms, 100)
+
+
+def row_probe(track: Track) -> Lines:
+    probe = Contender([track.programs.ours, "probe", "--", *SERVER], r"\bpid\b")
+    ours, least = track.race(probe, floor(1, 0))
+    yield within("`probe`", ours, f"floor {least}", ours.ms / least.ms, 1)
+
+
+def row_drills(track: Track) -> Lines:
+    folder = workloads.drills(track.scratch, PYTHON_SERVER, 1, 1000)
+    suite = workloads.assertions(track.scratch, PYTHON_SERVER, 1000)
+    peer = [track.programs.mcp_assert, "run", "--reuse-server", "--suite", str(suite)]
+    ours, least, go, npm = track.race(
+        run(track.programs.ours, folder, 1000),
+        floor(1, 1000),
+        Contender(peer, passed(1000)),
+        run(track.programs.npm_tool, folder, 1000),
+    )
+    work = "1,000 drills in one file"
+    yield within(work, ours, f"floor {least}", ours.ms / least.ms, 1.2)
+    yield faster(work, ours, f"mcp-assert {go}", go.ms / ours.ms, 1.7)
+    yield faster(work, ours, f"npm tool {npm}", npm.ms / ours.ms, 1)
+
+
+def row_files(track: Track) -> Lines:
+    folder = workloads.drills(track.scratch, PYTHON_SERVER, 50, 4)
+    one, two, reused, least, npm = track.race(
+        run(track.programs.ours, folder, 200, "--jobs", "1"),
+        run(track.programs.ours, folder, 200, "--jobs", "2"),
+        run(track.programs.ours, folder, 200, "--reuse"),
+        floor(50, 4),
+        run(track.programs.npm_tool, folder, 200),
+    )
+    work = "50 files of 4 drills"
+    yield within(work, one, f"floor {least}", one.ms / least.ms, 1.05)
+    yield faster(f"{work}, `--reuse`", reused, f"npm tool {npm}", npm.ms / reused.ms, 30)
+    yield faster(f"{work}, `--jobs 2`", two, f"one job {one}", one.ms / two.ms, 1.8)
+
+
+def row_native(track: Track) -> Lines:
+    calls, command = 10_000, native_server(track)
+
+    def per_call(transport: str, server: dict[str, object], target: list[str]) -> Line:
+        folder = workloads.drills(track.scratch, server, 1, calls)
+        client = Contender([track.programs.native("client"), str(calls), *target], passed(calls))
+        ours, least = track.race(run(track.programs.ours, folder, calls), client)
+        cost, least_cost = (f"{each.ms * 1000 / calls:.1f} µs a call" for each in (ours, least))
+        work = f"10,000 drills, native server, {transport}"
+        return within(work, cost, f"native client {least_cost}", ours.ms / least.ms, 2)
+
+    yield per_call("stdio", workloads.stdio(command), command)
+    with subprocess.Popen([*command, "--http"], stdout=subprocess.PIPE, text=True) as listener:
+        try:
+            assert listener.stdout
+            port = listener.stdout.readline().strip()
+            yield per_call("HTTP", {"url": f"http://127.0.0.1:{port}/mcp"}, [port])
+        finally:
+            listener.kill()
+
+
+def row_scaling(track: Track) -> Lines:
+    ours = track.programs.ours
+
+    def tools(count: int) -> Contender:
+        command = [ours, "lint", "--json", "--", *native_server(track, count)]
+        return Contender(command, rf'"probedTools":\s*{count}\b')
+
+    kinds: list[tuple[str, int, Callable[[int], Contender]]] = [
+        ("drills", 1000, lambda count: run(ours, native_drills(track, 1, count), count)),
+        ("files", 50, lambda count: run(ours, native_drills(track, count, 4), count * 4)),
+        ("tools linted", 1000, tools),
+        ("config entries", 200, lambda count: lint(ours, workloads.config(track.scratch, count))),
+    ]
+    for name, count, contender in kinds:
+        few, many = track.race(contender(count), contender(count * 10))
+        work, base = f"{count * 10:,} {name}", f"{count:,} {name}"
+        yield within(f"{work}, time", many, f"{base} {few}", many.ms / few.ms, 10)
+        peak, base_peak = f"{many.mb:.1f} MB", f"{base} {few.mb:.1f} MB"
+        yield within(f"{work}, memory", peak, base_peak, many.mb / few.mb, 10)
+
+
+def row_memory(track: Track) -> Lines:
+    """The peak is that of the largest process, so the server here is the small native one."""
+    project, folder = workloads.config(track.scratch, 3), native_drills(track, 1, 1000)
+    probe = ["probe", "--", *native_server(track, 5)]
+    works: dict[str, Callable[[str], Contender]] = {
+        "`probe`": lambda program: Contender([program, *probe], "add_in_ledger_4"),
+        "`lint`": lambda program: lint(program, project),
+        "1,000 drills": lambda program: run(program, folder, 1000),
+    }
+    for work, contender in works.items():
+        ours, npm = track.race(contender(track.programs.ours), contender(track.programs.npm_tool))
+        yield small(f"Peak memory, {work}", ours.mb, f"npm tool {npm.mb:.1f} MB")
+
+
+def row_size(track: Track) -> Lines:
+    yield small("The binary", os.path.getsize(track.programs.ours) / 1e6)
+
+
+ROWS: dict[str, Callable[[Track], Lines]] = {
+    "lint": row_lint,
+    "probe": row_probe,
+    "drills": row_drills,
+    "files": row_files,
+    "native": row_native,
+    "scaling": row_scaling,
+    "memory": row_memory,
+    "size": row_size,
+}
