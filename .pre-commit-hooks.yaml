@@ -1,0 +1,16 @@
+- id: mcpcanary-lint
+  name: mcpcanary lint
+  description: Check the project's MCP configs and server manifest
+  language: rust
+  entry: mcpcanary lint --project
+  # Configs are compared with one another, so lint finds them all itself.
+  pass_filenames: false
+  files: |
+    (?x)(^|/)(
+      [^/]*mcp[^/]*\.(jsonc?|ya?ml)
+      | server\.json
+      | opencode\.jsonc?
+      | \.codex/config\.toml
+      | \.(gemini|zed|vscode)/settings\.json
+      | \.claude-plugin/plugin\.json
+    )$

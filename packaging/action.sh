@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# The main step of action.yml. Its inputs arrive in the environment and are never evaluated.
+set -eo pipefail
+
+refuse() {
+  echo "::error title=mcpcanary::$1"
+  echo "exit-code=2" >>"$GITHUB_OUTPUT"
+  exit 2
+}
+
+case $INPUT_COMMAND in
+  run | lint | diff) ;;
+  *) refuse "the input 'command' must be run, lint or diff" ;;
+esac
+[[ $INPUT_SARIF_FILE != *[$'\r\n']* ]] || refuse "the input 'sarif-file' must be one line"
+
+scratch=$(mktemp -d "$RUNNER_TEMP/mcpcanary.XXXXXX")
+sarif=${INPUT_SARIF_FILE:-$scratch/mcpcanary.sarif}
+[[ $sarif == /* || $sarif == ?:* ]] || sarif=$PWD/$sarif
+
+# xargs honours quotes and expands nothing. The subcommand goes first so that it never lacks input.
+printf '%s %s\n' "$INPUT_COMMAND" "$INPUT_ARGS" | xargs printf '%s\0' >"$scratch/words" ||
+  refuse "the input 'args' has an unmatched quote"
+words=()
+while IFS= read -r -d '' word; do words+=("$word"); done <"$scratch/words"
+
+code=0
+"${INPUT_BINARY:-$RUNNER_TEMP/mcpcanary/bin/mcpcanary}" "$INPUT_COMMAND" \
+  --github-actions --report "sarif=$sarif" "${words[@]:1}" || code=$?
+
+echo "exit-code=$code" >>"$GITHUB_OUTPUT"
+# After a usage error, a file at that path is not this run's report.
+if [ "$code" -le 1 ] && [ -f "$sarif" ]; then echo "sarif-file=$sarif" >>"$GITHUB_OUTPUT"; fi
+exit "$code"
