@@ -1,0 +1,116 @@
+//! Arguments, dispatch, and errors turned into exit codes.
+
+mod output;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::commands::{self, Context};
+use crate::finding::Problems;
+use crate::outcome::{Diagnosis, Outcome};
+use crate::report::Reporter;
+use output::OutputArgs;
+
+/// Tests MCP servers and checks MCP configs: green means that it works, and red says why
+#[derive(Parser)]
+#[command(
+    name = "mcpcanary",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  mcpcanary probe -- node build/server.js
+  mcpcanary init -- node build/server.js && mcpcanary run
+  mcpcanary lint --probe
+
+Exit codes: 0 fine, 1 failures or findings, 2 usage or a file that does not load."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Probe(commands::probe::Args),
+    Init(commands::init::Args),
+    Run(Box<commands::run::Args>),
+    Call(commands::call::Args),
+    Lint(commands::lint::Args),
+    Doctor(commands::doctor::Args),
+    Lock(commands::lock::Args),
+    Diff(commands::diff::Args),
+    Cost(commands::cost::Args),
+    Sweep(commands::sweep::Args),
+    Merge(commands::merge::Args),
+    Login(commands::login::Args),
+    Logout(commands::logout::Args),
+    Rules(commands::rules::Args),
+    /// Print the JSON Schema of drill files, for completion in editors
+    #[command(after_help = "Example:\n  mcpcanary schema > drill.schema.json")]
+    Schema,
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  mcpcanary completions zsh > ~/.zfunc/_mcpcanary")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command line of this process and gives its exit code.
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let started_as = arguments.first().and_then(|name| Path::new(name).file_stem());
+    if started_as.is_some_and(|name| name == "mcp-doctor") {
+        return commands::doctor::standalone(arguments).into();
+    }
+    let is_doctor = arguments.get(1).is_some_and(|word| word == "doctor");
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            let usage = if is_doctor { commands::doctor::USAGE_EXIT_CODE } else { 2 };
+            return if error.use_stderr() { usage } else { 0 }.into();
+        }
+    };
+    let Some(command) = cli.command else {
+        let _ = Cli::command().print_help();
+        return ExitCode::SUCCESS;
+    };
+    let mut context = Context::new(Reporter::new(cli.output.options()), cli.output.strict);
+    let (name, result) = dispatch(command, &mut context);
+    let outcome = result.unwrap_or_else(|error| commands::failed(name, error));
+    let exit_code = context.reporter.finish(&outcome);
+    // The process ends here, and freeing a large outcome piece by piece would only delay that.
+    std::mem::forget(outcome);
+    exit_code.into()
+}
+
+fn dispatch(command: Command, context: &mut Context) -> (&'static str, anyhow::Result<Outcome>) {
+    match command {
+        Command::Probe(args) => ("probe", commands::probe::run(args, context)),
+        Command::Init(args) => ("init", commands::init::run(args, context)),
+        Command::Run(args) => ("run", commands::run::run(*args, context)),
+        Command::Call(args) => ("call", commands::call::run(args, context)),
+        Command::Lint(args) => ("lint", commands::lint::run(args, context)),
+        Command::Doctor(args) => ("doctor", commands::doctor::run(args, context)),
+        Command::Lock(args) => ("lock", commands::lock::run(args, context)),
+        Command::Diff(args) => ("diff", commands::diff::run(args, context)),
+        Command::Cost(args) => ("cost", commands::cost::run(args, context)),
+        Command::Sweep(args) => ("sweep", commands::sweep::run(args, context)),
+        Command::Merge(args) => ("merge", commands::merge::run(args, context)),
+        Command::Login(args) => ("login", commands::login::run(args, context)),
+        Command::Logout(args) => ("logout", commands::logout::run(args, context)),
+        Command::Rules(args) => ("rules", commands::rules::run(args, context)),
+        Command::Schema => ("schema", Ok(context.verbatim(""))),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mcpcanary", &mut script);
+            ("completions", Ok(context.verbatim(&String::from_utf8_lossy(&script))))
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! One file for each command: its flags, and the wiring between the layers.
+
+pub mod call;
+pub mod cost;
+pub mod diff;
+pub mod doctor;
+pub mod init;
+pub mod lint;
+pub mod lock;
+pub mod login;
+pub mod logout;
+pub mod merge;
+pub mod probe;
+pub mod rules;
+pub mod run;
+pub mod sweep;
+
+use crate::finding::Problems;
+use crate::outcome::{Diagnosis, Outcome};
+use crate::report::{self, Reporter};
+
+pub struct Context {
+    pub reporter: Reporter,
+    /// Whether warnings count as failures.
+    pub strict: bool,
+}
+
+impl Context {
+    pub fn new(reporter: Reporter, strict: bool) -> Self {
+        Self { reporter, strict }
+    }
+
+    /// The outcome of a command whose whole output is a fixed text, whatever the output flags.
+    pub fn verbatim(&mut self, text: &str) -> Outcome {
+        self.reporter = Reporter::new(report::Options::default());
+        self.reporter.verbatim(text);
+        Outcome::default()
+    }
+}
+
+/// A [`Diagnosis`] is the server's fault and exits 1. Any other error is the input's, and exits 2.
+pub fn failed(command: &'static str, error: anyhow::Error) -> Outcome {
+    let mut outcome = Outcome::new(command);
+    outcome.exit_code = if error.is::<Diagnosis>() { 1 } else { 2 };
+    let message = format!("{error:#}");
+    outcome.failure = Some(error.downcast_ref().cloned().unwrap_or(Diagnosis::new(message)));
+    if let Ok(problems) = error.downcast::<Problems>() {
+        outcome.failure =
+            Some(Diagnosis::new(format!("{problems} in the input; nothing was started")));
+        outcome.findings = Some(problems.0);
+    }
+    outcome
+}

@@ -1,0 +1,63 @@
+//! Finding and writing files.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// Replaces `path` in one step, so that no reader ever sees half a file.
+///
+/// A link is followed and an existing file keeps its permissions.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_with_mode(path, bytes, 0o666)
+}
+
+/// Like [`write_atomically`], for a new file that only the user may read.
+pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_with_mode(path, bytes, 0o600)
+}
+
+fn write_with_mode(path: &Path, bytes: &[u8], unix_mode: u32) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let existing = path.metadata().ok();
+    // A device such as /dev/stdout must be written to, not replaced.
+    if existing.as_ref().is_some_and(|found| !found.is_file()) {
+        return std::fs::write(path, bytes);
+    }
+    let folder = folder_of(&path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |name| {
+        let mut options = std::fs::OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, unix_mode);
+        options.write(true).create_new(true).open(name)
+    })?;
+    if let Some(existing) = existing.filter(|_| unix_mode != 0o600) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// The folder that holds `path`; `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// `path` as a user would type it: relative when it is under the working directory.
+pub fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let relative = path.strip_prefix(&here).unwrap_or(path);
+    let text = relative.strip_prefix(".").unwrap_or(relative).to_string_lossy();
+    text.replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// The working directory and its parents, up to the repository root.
+///
+/// Outside a repository that is the working directory alone.
+pub fn project_folders() -> Vec<PathBuf> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let root = here.ancestors().position(|dir| dir.join(".git").exists());
+    let folders = here.ancestors().take(root.unwrap_or(0) + 1);
+    folders.map(Path::to_owned).collect()
+}

@@ -1,0 +1,30 @@
+//! Tests MCP servers and checks MCP configs.
+//!
+//! The command line is the interface; this library exposes only its entry point.
+//! `docs/architecture.md` explains the layers.
+
+#![allow(dead_code, unused_imports)]
+
+mod assertion;
+mod cli;
+mod commands;
+mod config;
+mod contract;
+mod document;
+mod drill;
+mod files;
+mod finding;
+mod mcp;
+mod outcome;
+mod packs;
+mod report;
+mod rules;
+mod schema;
+mod secrets;
+mod session;
+mod source;
+mod sweep;
+mod tokens;
+mod wording;
+
+pub use cli::main;

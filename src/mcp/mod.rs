@@ -1,0 +1,11 @@
+//! Plain data about MCP servers: how to reach one, what it advertises and what it answered.
+
+mod catalog;
+mod reply;
+mod revision;
+mod server;
+
+pub use catalog::{Catalog, Listing, Tool};
+pub use reply::{Answer, Notification, Reply, RpcError};
+pub use revision::Revision;
+pub use server::{Launch, OAuthClient, Remote, Server, Target, Transport};

@@ -1,0 +1,53 @@
+//! What came back for one request.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::secrets::excerpt;
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub answer: Answer,
+    /// From the request leaving to its reply arriving, timed at the wire.
+    pub latency: Duration,
+    pub http_status: Option<u16>,
+    /// What the server sent meanwhile.
+    pub notifications: Vec<Notification>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Result(Value),
+    Error(RpcError),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RpcError {
+    pub code: i64,
+    pub message: String,
+    pub data: Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct Notification {
+    pub method: String,
+    pub params: Value,
+}
+
+impl RpcError {
+    pub const METHOD_NOT_FOUND: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL: i64 = -32603;
+}
+
+impl fmt::Display for RpcError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "error {}: {}", self.code, excerpt(&self.message, 1000))?;
+        if self.data.is_null() || self.data == "" {
+            return Ok(());
+        }
+        write!(f, " ({})", excerpt(&self.data.to_string(), 500))
+    }
+}

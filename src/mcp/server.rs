@@ -1,0 +1,94 @@
+//! How to reach a server.
+
+use std::path::PathBuf;
+
+use super::Revision;
+use crate::secrets;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Server {
+    pub target: Target,
+    /// The revision to insist on; otherwise it is negotiated.
+    pub protocol: Option<Revision>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    Stdio(Launch),
+    Http(Remote),
+}
+
+/// A process to start.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Launch {
+    pub command: String,
+    pub args: Vec<String>,
+    /// Added to our own environment; later entries win.
+    pub env: Vec<(String, String)>,
+    /// Inherited variables that the process must not get, as some clients withhold them.
+    pub withheld: Vec<String>,
+    pub cwd: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Remote {
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    /// `None` tries Streamable HTTP, then HTTP+SSE.
+    pub transport: Option<Transport>,
+    /// A process to start and wait for before connecting.
+    pub start: Option<Launch>,
+    pub oauth: Option<OAuthClient>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Transport {
+    /// Streamable HTTP
+    Http,
+    /// The older HTTP+SSE
+    Sse,
+}
+
+/// Credentials for the OAuth client credentials grant.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct OAuthClient {
+    pub id: String,
+    pub secret: String,
+    pub scopes: Vec<String>,
+}
+
+impl From<Target> for Server {
+    fn from(target: Target) -> Self {
+        Self { target, protocol: None }
+    }
+}
+
+impl Server {
+    /// The process that we start for this server, if any.
+    pub fn launch(&self) -> Option<&Launch> {
+        match &self.target {
+            Target::Stdio(launch) => Some(launch),
+            Target::Http(remote) => remote.start.as_ref(),
+        }
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        match &self.target {
+            Target::Stdio(_) => None,
+            Target::Http(remote) => Some(remote),
+        }
+    }
+
+    /// Has every credential of this server masked from now on.
+    pub fn remember_secrets(&self) {
+        if let Some(launch) = self.launch() {
+            secrets::remember_arguments(&launch.args);
+            launch.env.iter().for_each(|(name, value)| secrets::remember_variable(name, value));
+        }
+        if let Some(remote) = self.remote() {
+            secrets::remember_url(&remote.url);
+            remote.headers.iter().for_each(|(name, value)| secrets::remember_header(name, value));
+            remote.oauth.iter().for_each(|client| secrets::remember(&client.secret));
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Results of drills and packs: a run holds suites, a suite cases, a case checks.
+
+use serde::{Deserialize, Serialize};
+
+use super::Status;
+use crate::source::Place;
+use crate::wording::{count, duration};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    #[serde(rename = "files")]
+    pub suites: Vec<Suite>,
+    pub duration_ms: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Suite {
+    /// The file's base name, or the name of a pack.
+    pub file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocol_version: Option<String>,
+    pub duration_ms: f64,
+    #[serde(rename = "results")]
+    pub cases: Vec<Case>,
+    pub warnings: Vec<String>,
+    /// Facts worth knowing that are no fault, so `--strict` leaves them alone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    Call,
+    ListTools,
+    ListResources,
+    ListPrompts,
+    ListResourceTemplates,
+    Resource,
+    Prompt,
+    #[default]
+    Request,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Case {
+    pub name: String,
+    pub kind: Kind,
+    /// The stable id of a pack's check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency_ms: Option<f64>,
+    pub checks: Vec<Check>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_reason: Option<String>,
+    /// Why there was no result to check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(rename = "stderrTail", skip_serializing_if = "Vec::is_empty")]
+    pub stderr: Vec<String>,
+    /// A command that runs this case again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    pub label: String,
+    pub passed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// The line of the expectation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// Lines that start with `-` (expected), `+` (actual) or a space.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diff: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Tally {
+    pub total: usize,
+    pub passed: usize,
+    pub failed: usize,
+    pub errored: usize,
+    pub skipped: usize,
+}
+
+impl Check {
+    pub fn pass(label: impl Into<String>) -> Self {
+        Self { label: label.into(), passed: true, ..Self::default() }
+    }
+
+    pub fn fail(label: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { label: label.into(), detail: Some(detail.into()), ..Self::default() }
+    }
+
+    /// Passes unless there is a `fault` to show.
+    pub fn unless(label: impl Into<String>, fault: Option<String>) -> Self {
+        Self { label: label.into(), passed: fault.is_none(), detail: fault, ..Self::default() }
+    }
+
+    /// The label, and the detail if there is one.
+    pub fn sentence(&self) -> String {
+        match &self.detail {
+            Some(detail) => format!("{} — {detail}", self.label),
+            None => self.label.clone(),
+        }
+    }
+}
+
+impl Case {
+    pub fn new(name: impl Into<String>, kind: Kind) -> Self {
+        Self { name: name.into(), kind, ..Self::default() }
+    }
+
+    pub fn skipped(mut self, reason: impl Into<String>) -> Self {
+        self.skip_reason = Some(reason.into());
+        self
+    }
+
+    pub fn errored(mut self, diagnosis: super::Diagnosis) -> Self {
+        self.error = Some(diagnosis.message);
+        self.hint = diagnosis.hint;
+        self.evidence = diagnosis.evidence;
+        self.stderr = diagnosis.stderr;
+        self
+    }
+
+    pub fn status(&self) -> Status {
+        if self.error.is_some() {
+            Status::Errored
+        } else if self.failed_checks().next().is_some() {
+            Status::Failed
+        } else if self.skip_reason.is_some() {
+            Status::Skipped
+        } else if self.warnings.is_empty() {
+            Status::Passed
+        } else {
+            Status::Warned
+        }
+    }
+
+    pub fn failed_checks(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(|check| !check.passed)
+    }
+
+    /// Why this did not pass, a sentence for each reason.
+    pub fn reasons(&self) -> Vec<String> {
+        let checks = self.failed_checks().map(Check::sentence);
+        self.error.iter().cloned().chain(checks).collect()
+    }
+
+    /// Turns each warning into a failed check, as `--strict` asks.
+    pub fn harden(&mut self) {
+        let failed = |warning| Check::fail("no warnings (--strict)", warning);
+        self.checks.extend(self.warnings.drain(..).map(failed));
+    }
+}
+
+impl Suite {
+    /// The path or pack, with the variant if there is one.
+    pub fn title(&self) -> String {
+        let name = self.path.as_deref().unwrap_or(&self.file);
+        match &self.variant {
+            Some(variant) => format!("{name} [{variant}]"),
+            None => name.to_owned(),
+        }
+    }
+
+    /// Where to look: the first expectation that failed, or else the drill.
+    pub fn place_of(&self, case: &Case) -> Option<Place> {
+        let line = case.failed_checks().find_map(|check| check.line).or(case.line)?;
+        Some(Place { file: self.path.clone()?, line, column: 1 })
+    }
+}
+
+impl Tally {
+    pub fn of<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Self {
+        let mut tally = Self::default();
+        for case in cases {
+            tally.total += 1;
+            *match case.status() {
+                Status::Passed | Status::Warned => &mut tally.passed,
+                Status::Failed => &mut tally.failed,
+                Status::Errored => &mut tally.errored,
+                Status::Skipped => &mut tally.skipped,
+            } += 1;
+        }
+        tally
+    }
+}
+
+impl Run {
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.suites.iter().flat_map(|suite| &suite.cases)
+    }
+
+    pub fn tally(&self) -> Tally {
+        Tally::of(self.cases())
+    }
+
+    /// The outcome with its last line, and exit code 0, 1, or 2 when everything was skipped.
+    pub fn into_outcome(self, command: &'static str) -> super::Outcome {
+        let tally = self.tally();
+        let files: std::collections::HashSet<_> =
+            self.suites.iter().map(|suite| (&suite.path, &suite.file)).collect();
+        let is_packs = self.suites.iter().all(|suite| suite.path.is_none()) && !files.is_empty();
+        let (group, unit) = if is_packs { ("pack", "check") } else { ("file", "drill") };
+        let mut parts = vec![
+            count(files.len(), group),
+            count(tally.total, unit),
+            format!("{} passed", tally.passed),
+        ];
+        let rest =
+            [(tally.failed, "failed"), (tally.errored, "errored"), (tally.skipped, "skipped")];
+        parts.extend(rest.iter().filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")));
+        let of_suites = self.suites.iter().map(|suite| suite.warnings.len());
+        let warnings: usize = of_suites.chain(self.cases().map(|case| case.warnings.len())).sum();
+        parts.extend((warnings > 0).then(|| count(warnings, "warning")));
+        parts.push(duration(self.duration_ms));
+        let (word, exit_code) = match tally {
+            Tally { failed: 0, errored: 0, passed: 0, skipped: 1.., .. } => ("nothing ran", 2),
+            Tally { failed: 0, errored: 0, .. } => ("ok", 0),
+            _ => ("fail", 1),
+        };
+        super::Outcome {
+            run: Some(self),
+            summary: Some((word, parts.join(", "))),
+            exit_code,
+            ..super::Outcome::new(command)
+        }
+    }
+}

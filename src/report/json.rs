@@ -1,0 +1,50 @@
+//! The JSON report: a stored format that `merge` reads back.
+
+use serde_json::{Map, Value, json};
+
+use crate::outcome::{Outcome, Run, Status};
+use crate::secrets;
+
+pub const REPORT_VERSION: u64 = 1;
+
+pub fn render(outcome: &Outcome) -> String {
+    let mut report = outcome.run.as_ref().map(run).unwrap_or_default();
+    if let Some(findings) = &outcome.findings {
+        report.insert("issues".into(), json!(findings));
+    }
+    report.extend(outcome.fields.clone());
+    if let Some(failure) = &outcome.failure {
+        report.extend(fields(json!(failure)));
+    }
+    report.insert("reportVersion".into(), REPORT_VERSION.into());
+    pretty(report.into())
+}
+
+/// `value` masked and indented, with a final newline.
+pub fn pretty(mut value: Value) -> String {
+    secrets::mask_json(&mut value);
+    secrets::inert_json(&format!("{value:#}\n"))
+}
+
+fn run(run: &Run) -> Map<String, Value> {
+    let mut report = json!(run);
+    for (file, suite) in run.suites.iter().enumerate() {
+        for (index, case) in suite.cases.iter().enumerate() {
+            let result = &mut report["files"][file]["results"][index];
+            result["passed"] = matches!(case.status(), Status::Passed | Status::Warned).into();
+            if case.status() == Status::Skipped {
+                result["skipped"] = true.into();
+            }
+        }
+    }
+    let mut report = fields(report);
+    report.extend(fields(json!(run.tally())));
+    report
+}
+
+fn fields(object: Value) -> Map<String, Value> {
+    match object {
+        Value::Object(fields) => fields,
+        _ => Map::new(),
+    }
+}

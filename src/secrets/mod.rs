@@ -1,0 +1,11 @@
+//! Keeping secrets and control characters out of everything that we show or store.
+
+pub mod detect;
+mod mask;
+mod neutral;
+
+pub use mask::{
+    MASK, excerpt, mask, mask_json, remember, remember_arguments, remember_header, remember_url,
+    remember_variable,
+};
+pub use neutral::{inert, inert_json};

@@ -1,0 +1,26 @@
+//! Tests of the binary against real processes. They need Python 3 and nothing else.
+
+#![allow(clippy::unwrap_used)]
+
+mod action;
+mod call;
+mod conformance;
+mod contract;
+mod cost;
+mod coverage;
+mod doctor;
+mod drills;
+mod faults;
+mod init;
+mod lint;
+mod load;
+mod merge;
+mod mutate;
+mod oauth;
+mod packs;
+mod probe;
+mod reports;
+mod run;
+mod session;
+mod support;
+mod sweep;
