@@ -2,7 +2,14 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod conformance;
+mod first_use;
 mod html;
+mod launcher;
+mod npm_tool;
 mod packs;
+mod reach;
+mod real;
+mod suites;
 #[path = "../cli/support.rs"]
 mod support;
