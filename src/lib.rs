@@ -22,6 +22,7 @@ mod rules;
 mod schema;
 mod secrets;
 mod session;
+mod shard;
 mod source;
 mod sweep;
 mod tokens;
