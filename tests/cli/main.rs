@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod action;
+mod audit;
 mod call;
 mod conformance;
 mod contract;

@@ -1,0 +1,1 @@
+//! Tool audits, manifests, the rule pages and SARIF.
