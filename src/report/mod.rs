@@ -2,12 +2,14 @@
 
 mod badge;
 mod console;
+mod digest;
 mod github;
 mod html;
 mod human;
 pub mod json;
 mod junit;
 mod markdown;
+pub mod progress;
 mod sarif;
 
 use std::path::PathBuf;
