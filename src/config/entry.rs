@@ -1,0 +1,132 @@
+//! One server of a config file, in the same terms for every client.
+
+use super::client::{BareUrl, Client, Kind};
+use super::file::{ConfigFile, Section};
+use crate::document::{Data, Entry, Node};
+use crate::source::Span;
+
+/// Every client's key for a remote server's address.
+pub const URL_KEYS: &[&str] = &["url", "serverUrl", "httpUrl"];
+
+/// A string of the file, and where it stands.
+#[derive(Clone, Copy, Debug)]
+pub struct Word<'a> {
+    pub text: &'a str,
+    pub span: &'a Span,
+}
+
+impl<'a> Word<'a> {
+    pub fn of(node: &'a Node) -> Option<Self> {
+        Some(Self { text: node.as_str()?, span: &node.span })
+    }
+}
+
+pub struct ServerEntry<'a> {
+    pub file: &'a ConfigFile,
+    pub client: &'static Client,
+    pub section: Section<'a>,
+    pub name: &'a str,
+    pub name_span: &'a Span,
+    pub node: &'a Node,
+    /// The program, then its arguments; empty without a command.
+    pub line: Vec<Word<'a>>,
+}
+
+impl<'a> ServerEntry<'a> {
+    pub fn new(file: &'a ConfigFile, section: Section<'a>, entry: &'a Entry) -> Self {
+        let node = &entry.value;
+        let words = |list: Option<&'a Node>| list.into_iter().flat_map(Node::items);
+        let line: Vec<&Node> = match node.get("command") {
+            Some(list) if list.is_list() => list.items().iter().collect(),
+            // Zed's older form.
+            Some(map) if map.is_map() => {
+                map.get("path").into_iter().chain(words(map.get("args"))).collect()
+            }
+            Some(one) if one.as_str().is_some() => {
+                [one].into_iter().chain(words(node.get("args"))).collect()
+            }
+            _ => Vec::new(),
+        };
+        Self {
+            file,
+            client: file.client,
+            section,
+            name: &entry.key,
+            name_span: &entry.key_span,
+            node,
+            line: line.into_iter().filter_map(Word::of).collect(),
+        }
+    }
+
+    pub fn word(&self, key: &str) -> Option<Word<'a>> {
+        self.node.get(key).and_then(Word::of)
+    }
+
+    pub fn command(&self) -> Option<Word<'a>> {
+        self.line.first().copied().filter(|command| !command.text.trim().is_empty())
+    }
+
+    pub fn args(&self) -> &[Word<'a>] {
+        self.line.get(1..).unwrap_or_default()
+    }
+
+    /// The address, under this client's key or another's.
+    pub fn url_entry(&self) -> Option<&'a Entry> {
+        self.client.url_keys.iter().chain(URL_KEYS).find_map(|key| self.node.entry(key))
+    }
+
+    pub fn url(&self) -> Option<Word<'a>> {
+        Word::of(&self.url_entry()?.value)
+    }
+
+    pub fn env_node(&self) -> Option<&'a Node> {
+        self.node.get(self.client.env_key).or_else(|| self.node.get("command")?.get("env"))
+    }
+
+    pub fn env(&self) -> &'a [Entry] {
+        self.env_node().map_or(&[], Node::entries)
+    }
+
+    pub fn headers(&self) -> &'a [Entry] {
+        self.node.get(self.client.headers_key).map_or(&[], Node::entries)
+    }
+
+    /// The value of `key`, if this client reads that key.
+    pub fn honoured(&self, key: &str) -> Option<&'a Node> {
+        self.node.get(key).filter(|_| self.client.reads(key))
+    }
+
+    pub fn declared_kind(&self) -> Option<Kind> {
+        let declared = self.node.get("type").or(self.honoured("transportType"))?;
+        Kind::meant_by(declared.as_str()?)
+    }
+
+    /// How the client will reach it.
+    pub fn kind(&self) -> Option<Kind> {
+        let declared = self.declared_kind().filter(|kind| *kind != Kind::Stdio);
+        match (self.command(), self.url_entry()) {
+            (None, None) => None,
+            (Some(_), None) => Some(Kind::Stdio),
+            (Some(_), Some(_)) => declared.or(Some(Kind::Stdio)),
+            (None, Some(_)) if self.client.bare_url == BareUrl::Sse => declared.or(Some(Kind::Sse)),
+            (None, Some(_)) => declared.or(Some(Kind::Http)),
+        }
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        let is = |key, wanted| {
+            matches!(self.honoured(key), Some(Node { data: Data::Bool(flag), .. }) if *flag == wanted)
+        };
+        is("disabled", true) || is("enabled", false)
+    }
+
+    /// Whether it only switches or sets up a server that is defined elsewhere.
+    pub fn is_override(&self) -> bool {
+        let is_setting = |entry: &Entry| {
+            ["enabled", "settings", "source"].contains(&entry.key.as_str())
+                && self.client.reads(&entry.key)
+        };
+        let entries = self.node.entries();
+        !entries.is_empty() && entries.iter().all(is_setting)
+    }
+}
