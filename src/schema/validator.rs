@@ -1,0 +1,149 @@
+//! Checking a value against a schema, offline.
+
+use std::collections::HashMap;
+use std::ptr;
+
+use jsonschema::error::ValidationErrorKind as Fault;
+use jsonschema::{Draft, ValidationError};
+use serde_json::Value;
+
+use super::refs::{applied_in_place, escape, reachable};
+use crate::secrets::excerpt;
+
+const MOST_FAULTS: usize = 5;
+const LONGEST_QUOTE: usize = 40;
+const LONGEST_SENTENCE: usize = 240;
+/// Limits on the subschemas that apply to one value, which bound the stack and the time.
+const DEEPEST_CHAIN: usize = 64;
+const MOST_APPLIED: u64 = 1_000_000;
+
+#[derive(Debug)]
+pub struct Validator(jsonschema::Validator);
+
+impl Validator {
+    /// Compiles `schema` in the dialect that it names, or else 2020-12. The error says why not.
+    pub fn new(schema: &Value) -> Result<Self, String> {
+        let mut costs = HashMap::new();
+        for part in reachable(schema) {
+            cost(schema, part, 0, &mut costs)?;
+        }
+        let draft = match Draft::default().detect(schema) {
+            Draft::Unknown => Draft::default(),
+            known => known,
+        };
+        let built = jsonschema::options().offline().with_draft(draft).build(schema);
+        built.map(Self).map_err(|error| match error.kind() {
+            Fault::Referencing(cause) => excerpt(&cause.to_string(), LONGEST_SENTENCE),
+            _ => sentence(&error, &format!("#{}", error.instance_path())),
+        })
+    }
+
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.0.is_valid(value)
+    }
+
+    /// Why `value` is refused, such as `$.tags[0]: 7 is not of type "string"`. Empty if it is not.
+    pub fn faults(&self, value: &Value) -> Vec<String> {
+        if self.accepts(value) {
+            return Vec::new();
+        }
+        let describe = |error: ValidationError<'_>| {
+            let error = nearest_cause(&error);
+            sentence(error, &json_path(value, error.instance_path().as_str()))
+        };
+        self.0.iter_errors(value).take(MOST_FAULTS).map(describe).collect()
+    }
+
+    /// The JSON pointer of each part of `value` that is refused, missing or not allowed.
+    pub fn refused_places(&self, value: &Value) -> Vec<String> {
+        let mut places = Vec::new();
+        for error in self.0.iter_errors(value) {
+            let at = error.instance_path();
+            let below = |name: &str| format!("{at}/{}", escape(name));
+            match error.kind() {
+                Fault::Required { property } => places.extend(property.as_str().map(below)),
+                Fault::AdditionalProperties { unexpected }
+                | Fault::UnevaluatedProperties { unexpected } => {
+                    places.extend(unexpected.iter().map(|name| below(name)));
+                }
+                _ => places.push(at.to_string()),
+            }
+        }
+        places
+    }
+}
+
+/// How many subschemas `schema` applies to one value, and how long their longest chain is.
+fn cost(
+    root: &Value,
+    schema: &Value,
+    depth: usize,
+    known: &mut HashMap<*const Value, (u64, usize)>,
+) -> Result<(u64, usize), String> {
+    let endless = || format!("its `$ref`s form a loop, or a chain of more than {DEEPEST_CHAIN}");
+    if let Some(&found) = known.get(&ptr::from_ref(schema)) {
+        return Ok(found);
+    }
+    if depth > DEEPEST_CHAIN {
+        return Err(endless());
+    }
+    let (mut applied, mut chain) = (1, 0);
+    for part in applied_in_place(root, schema) {
+        let (more, below) = cost(root, part, depth + 1, known)?;
+        applied += more;
+        chain = chain.max(below + 1);
+    }
+    if chain > DEEPEST_CHAIN {
+        return Err(endless());
+    }
+    if applied > MOST_APPLIED {
+        return Err(format!("its `$ref`s apply more than {MOST_APPLIED} subschemas to one value"));
+    }
+    known.insert(ptr::from_ref(schema), (applied, chain));
+    Ok((applied, chain))
+}
+
+/// Where only one branch of a union is for this type of value, that branch's complaint.
+fn nearest_cause<'e, 'v>(error: &'e ValidationError<'v>) -> &'e ValidationError<'v> {
+    let (Fault::AnyOf { context } | Fault::OneOfNotValid { context }) = error.kind() else {
+        return error;
+    };
+    let is_wrong_type = |inner: &ValidationError<'_>| {
+        matches!(inner.kind(), Fault::Type { .. }) && inner.instance_path() == error.instance_path()
+    };
+    let mut fitting = context.iter().filter(|branch| !branch.iter().any(is_wrong_type));
+    match (fitting.next().and_then(|branch| branch.first()), fitting.next()) {
+        (Some(only), None) => nearest_cause(only),
+        _ => error,
+    }
+}
+
+fn sentence(error: &ValidationError<'_>, place: &str) -> String {
+    let subject = match error.instance().as_ref() {
+        Value::Object(_) => "the object".to_owned(),
+        Value::Array(_) => "the list".to_owned(),
+        Value::String(text) if text.len() > LONGEST_QUOTE => "the text".to_owned(),
+        short => short.to_string(),
+    };
+    let complaint = error.masked_with(subject).to_string();
+    format!("{}: {}", excerpt(place, LONGEST_SENTENCE), excerpt(&complaint, LONGEST_SENTENCE))
+}
+
+/// A JSON pointer into `value`, as the JSONPath that a drill would use.
+fn json_path(mut value: &Value, pointer: &str) -> String {
+    let mut path = String::from("$");
+    for step in pointer.split('/').skip(1) {
+        let key = step.replace("~1", "/").replace("~0", "~");
+        match key.parse::<usize>().ok().filter(|_| value.is_array()) {
+            Some(index) => {
+                path += &format!("[{index}]");
+                value = &value[index];
+            }
+            None => {
+                path += &super::path_step(&key);
+                value = &value[&key];
+            }
+        }
+    }
+    path
+}
