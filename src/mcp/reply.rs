@@ -36,6 +36,21 @@ pub struct Notification {
     pub params: Value,
 }
 
+impl Reply {
+    pub fn result(&self) -> Option<&Value> {
+        match &self.answer {
+            Answer::Result(result) => Some(result),
+            Answer::Error(_) => None,
+        }
+    }
+
+    /// This reply as the end of an exchange that began with `earlier`.
+    pub fn after(mut self, mut earlier: Self) -> Self {
+        earlier.notifications.append(&mut self.notifications);
+        Self { latency: earlier.latency + self.latency, notifications: earlier.notifications, ..self }
+    }
+}
+
 impl RpcError {
     pub const METHOD_NOT_FOUND: i64 = -32601;
     pub const INVALID_PARAMS: i64 = -32602;

@@ -1,0 +1,133 @@
+//! Why an exchange with a server gave no reply, as data. `diagnosis` puts it into words.
+
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use crate::mcp::{Revision, RpcError};
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub cause: Box<Cause>,
+    /// The method that was under way; empty before the first.
+    pub step: String,
+    pub evidence: Vec<String>,
+    pub stderr: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cause {
+    CommandNotFound { command: String, near: Option<String> },
+    NoSuchFolder(PathBuf),
+    Spawn { command: String, error: String },
+    Exited(ExitStatus),
+    StdoutClosed,
+    Timeout(Duration),
+    NeverListened { url: String, waited: Duration },
+    PortTaken(String),
+    Framing(Framing),
+    InvalidJson { error: String, near: String },
+    /// What is wrong with a reply, as the end of a sentence.
+    Malformed(String),
+    TooLarge,
+    TooManyValues,
+    TooDeep,
+    Refused(RpcError),
+    UnknownRevision(String),
+    OtherRevision { asked: Revision, offered: String },
+    CursorLoop(String),
+    TooManyPages,
+    TooManyRounds,
+    TaskEnded(String),
+    Unanswered(String),
+    /// The URL or a header cannot be sent.
+    BadRequest(String),
+    PrivateAddress(String),
+    Unreachable { address: String, reason: Unreachable, detail: String },
+    Http(HttpRefusal),
+    NotMcp { content_type: String, body: String },
+    Redirect { status: u16, location: String, same_origin: bool },
+    RedirectLoop,
+    ForeignEndpoint(String),
+    StreamCut,
+    SessionExpired,
+    OAuth { message: String, hint: String },
+}
+
+#[derive(Clone, Debug)]
+pub enum Framing {
+    ByteOrderMark,
+    /// The text that stood in front of the reply, on its line.
+    Glued(String),
+    SeveralLines,
+    ContentLength,
+    NoNewline,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Unreachable {
+    Refused,
+    Tls,
+    Connect,
+    Dropped,
+}
+
+#[derive(Clone, Debug)]
+pub struct HttpRefusal {
+    pub status: u16,
+    pub url: String,
+    pub body: String,
+    pub challenge: Option<String>,
+    pub retry_after: Option<String>,
+    /// The JSON-RPC error in the body, if that is one.
+    pub error: Option<RpcError>,
+}
+
+impl From<Cause> for Failure {
+    fn from(cause: Cause) -> Self {
+        Self { cause: Box::new(cause), step: String::new(), evidence: Vec::new(), stderr: Vec::new() }
+    }
+}
+
+impl Cause {
+    /// Whether the next request needs a fresh server or session.
+    pub fn ends_session(&self) -> bool {
+        matches!(
+            self,
+            Self::Exited(_) | Self::StdoutClosed | Self::TooLarge | Self::SessionExpired | Self::Unreachable { .. }
+        )
+    }
+}
+
+impl Failure {
+    pub fn http(&self) -> Option<&HttpRefusal> {
+        match &*self.cause {
+            Cause::Http(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    /// The JSON-RPC error that the server gave, whatever carried it.
+    pub fn rpc_error(&self) -> Option<&RpcError> {
+        match &*self.cause {
+            Cause::Refused(error) => Some(error),
+            _ => self.http()?.error.as_ref(),
+        }
+    }
+
+    pub fn needs_sign_in(&self) -> bool {
+        self.http().is_some_and(|refusal| refusal.status == 401 || (refusal.status == 403 && refusal.challenge.is_some()))
+    }
+
+    /// The wait that the server asked for, where it gave one in seconds.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.http()?.retry_after.as_ref()?.trim().parse().ok().map(Duration::from_secs)
+    }
+
+    /// Whether the server turned down this way of opening, so that another may work.
+    pub fn refuses_opening(&self) -> bool {
+        let is_refusal = |status| (400..500).contains(&status) && ![401, 403, 407, 408, 429].contains(&status);
+        matches!(*self.cause, Cause::Refused(_) | Cause::OtherRevision { .. })
+            || self.http().is_some_and(|refusal| is_refusal(refusal.status))
+    }
+}

@@ -1,0 +1,125 @@
+//! A server process, with everything that it starts: a process group, or a job object on Windows.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::failure::Cause;
+use super::runtime::Group;
+use super::stderr::Tail;
+use super::tap::Tap;
+use crate::mcp::Launch;
+use crate::wording::nearest;
+
+/// How long a server may take to leave by itself once its stdin is closed.
+const LEAVE_BY_ITSELF: Duration = Duration::from_millis(500);
+const LAST_OUTPUT: Duration = Duration::from_millis(100);
+
+/// Dropping it kills the whole group.
+pub struct Process {
+    pub pipes: Option<(ChildStdin, ChildStdout)>,
+    pub exit: Exit,
+    pub stderr: Tail,
+    pub readers: JoinSet<()>,
+    group: Group,
+    _waiting: JoinSet<()>,
+}
+
+#[derive(Clone)]
+pub struct Exit(watch::Receiver<Option<ExitStatus>>);
+
+impl Exit {
+    pub async fn wait(&mut self) -> ExitStatus {
+        let status = self.0.wait_for(Option::is_some).await.ok().and_then(|status| *status);
+        status.unwrap_or_default()
+    }
+
+    pub fn status(&self) -> Option<ExitStatus> {
+        *self.0.borrow()
+    }
+}
+
+impl Process {
+    pub fn spawn(launch: &Launch, tap: &Tap) -> Result<Self, Cause> {
+        let mut command = CommandWrap::with_new(program(launch)?, |command| {
+            command.args(&launch.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            for name in &launch.withheld {
+                command.env_remove(name);
+            }
+            command.envs(launch.env.iter().cloned());
+            if let Some(cwd) = &launch.cwd {
+                command.current_dir(cwd);
+            }
+        });
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        let mut child = command
+            .wrap(KillOnDrop)
+            .spawn()
+            .map_err(|error| Cause::Spawn { command: launch.command.clone(), error: error.to_string() })?;
+        let group = Group::register(child.id());
+        let (stderr, mut readers, mut waiting) = (Tail::default(), JoinSet::new(), JoinSet::new());
+        if let Some(pipe) = child.stderr().take() {
+            readers.spawn(stderr.clone().drain(pipe, tap.clone(), "on stderr"));
+        }
+        let pipes = child.stdin().take().zip(child.stdout().take());
+        let (exited, exit) = watch::channel(None);
+        waiting.spawn(watch_exit(child, exited));
+        Ok(Self { pipes, exit: Exit(exit), stderr, readers, group, _waiting: waiting })
+    }
+
+    /// Ends the group, and reads what it still wrote. `asked` says that its stdin was closed.
+    pub async fn stop(&mut self, asked: bool) {
+        if asked {
+            let _ = timeout(LEAVE_BY_ITSELF, self.exit.wait()).await;
+        }
+        self.group.end().await;
+        let _ = timeout(LAST_OUTPUT, async { while self.readers.join_next().await.is_some() {} }).await;
+    }
+}
+
+async fn watch_exit(mut child: Box<dyn ChildWrapper>, exited: watch::Sender<Option<ExitStatus>>) {
+    // The wrapper's own `wait` would also wait for the server's children.
+    exited.send_replace(Some(child.inner_mut().wait().await.unwrap_or_default()));
+    // A job object ends its processes when it is dropped, so it is held until ours is.
+    std::future::pending::<()>().await;
+}
+
+/// Looks the command up as the server's own environment would, `.cmd` shims included.
+fn program(launch: &Launch) -> Result<PathBuf, Cause> {
+    let cwd = launch.cwd.as_deref().unwrap_or(Path::new("."));
+    if !cwd.is_dir() {
+        return Err(Cause::NoSuchFolder(cwd.to_owned()));
+    }
+    let own_path = launch.env.iter().rfind(|(name, _)| name == "PATH" || (cfg!(windows) && name == "Path"));
+    let path = own_path.map(|(_, value)| OsString::from(value)).or_else(|| std::env::var_os("PATH"));
+    let cwd = std::path::absolute(cwd).unwrap_or_default();
+    which::which_in(&launch.command, path.as_ref(), &cwd).map_err(|_| {
+        let command = launch.command.clone();
+        if command.contains(['/', '\\']) && cwd.join(&command).exists() {
+            return Cause::Spawn { command, error: "it is not an executable file".into() };
+        }
+        Cause::CommandNotFound { near: near_match(&command, &path.unwrap_or_default(), &cwd), command }
+    })
+}
+
+fn near_match(command: &str, path: &OsString, cwd: &Path) -> Option<String> {
+    if cwd.join(command).is_file() {
+        return Some(format!("./{command}"));
+    }
+    let entries = std::env::split_paths(path).filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.retain(|name| name != command);
+    // Of equally near names, one that starts alike is the likelier.
+    names.sort_by_cached_key(|name| (name.chars().next() != command.chars().next(), name.clone()));
+    nearest(command, names.iter().map(String::as_str)).map(str::to_owned)
+}

@@ -1,0 +1,130 @@
+//! The async runtime, and the promise that no process of ours outlives it.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// How long a group may take to obey the request to end, before it is killed.
+const GRACE: Duration = Duration::from_secs(1);
+
+static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+fn groups() -> MutexGuard<'static, Vec<u32>> {
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` on this thread. On Ctrl-C or SIGTERM it ends every server, and then this process.
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.expect("the system has no room for an event loop");
+    let finished = tokio::task::LocalSet::new().block_on(&runtime, async {
+        // A task of its own is polled only when a signal comes, not at every step of the work.
+        let mut interruption = tokio::spawn(interruption());
+        let mut work = Box::pin(work);
+        tokio::select! {
+            biased;
+            Ok(exit_code) = &mut interruption => {
+                let all = groups().clone();
+                futures::future::join_all(all.into_iter().map(end)).await;
+                Err(exit_code)
+            }
+            value = &mut work => Ok(value),
+        }
+    });
+    // Name lookups run on threads that cannot be cancelled, and are not worth waiting for.
+    runtime.shutdown_background();
+    finished.unwrap_or_else(|exit_code| std::process::exit(exit_code))
+}
+
+/// A process group. Dropping it, as a panic does too, kills it.
+pub struct Group(Option<u32>);
+
+impl Group {
+    pub fn register(leader: Option<u32>) -> Self {
+        groups().extend(leader);
+        Self(leader)
+    }
+
+    pub async fn end(&mut self) {
+        if let Some(leader) = self.0 {
+            end(leader).await;
+            self.forget();
+        }
+    }
+
+    fn forget(&mut self) {
+        let leader = self.0.take();
+        groups().retain(|group| Some(*group) != leader);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0 {
+            signal(leader, Signal::Kill);
+        }
+        self.forget();
+    }
+}
+
+enum Signal {
+    Probe,
+    Terminate,
+    Kill,
+}
+
+async fn end(group: u32) {
+    let began = Instant::now();
+    let mut is_alive = signal(group, Signal::Terminate);
+    while is_alive && began.elapsed() < GRACE {
+        tokio::time::sleep(Duration::from_millis(2)).await;
+        is_alive = signal(group, Signal::Probe);
+    }
+    if is_alive {
+        signal(group, Signal::Kill);
+    }
+}
+
+/// Gives whether the group still has a member.
+#[cfg(unix)]
+fn signal(group: u32, signal: Signal) -> bool {
+    use nix::sys::signal::{SIGKILL, SIGTERM, killpg};
+    let signal = match signal {
+        Signal::Probe => None,
+        Signal::Terminate => Some(SIGTERM),
+        Signal::Kill => Some(SIGKILL),
+    };
+    killpg(nix::unistd::Pid::from_raw(group.cast_signed()), signal).is_ok()
+}
+
+/// Windows has no signals: closing the job object ends the group, even when we are killed.
+#[cfg(not(unix))]
+fn signal(_group: u32, _signal: Signal) -> bool {
+    false
+}
+
+/// Listens from this call on, and gives the exit code that shells expect for the signal.
+#[cfg(unix)]
+fn interruption() -> impl Future<Output = i32> + Send {
+    use tokio::signal::unix::{SignalKind, signal};
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+    let listen = |kind: SignalKind| {
+        let listener = signal(kind);
+        Box::pin(async move {
+            match listener {
+                Ok(mut listener) => listener.recv().await,
+                Err(_) => std::future::pending().await,
+            };
+            128 + kind.as_raw_value()
+        })
+    };
+    let first = futures::future::select_all(kinds.map(listen));
+    async { first.await.0 }
+}
+
+#[cfg(not(unix))]
+async fn interruption() -> i32 {
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending::<()>().await;
+    }
+    130
+}

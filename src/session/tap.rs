@@ -1,0 +1,293 @@
+//! Every frame passes through here. The tap keeps the truth and hands rmcp a stand-in.
+//!
+//! A session awaits one reply at a time, which is what lets a stray frame be explained.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::answers::Script;
+use super::failure::Cause;
+use super::frame::{self, Envelope, Frame};
+use super::noise::Noise;
+use super::{Direction, Options, limits, stand_in};
+use crate::mcp::{Answer, Notification, Reply};
+use crate::secrets::excerpt;
+use crate::wording::count;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Stdout,
+    Event,
+    /// The whole body of the awaited request's own POST.
+    Body,
+}
+
+#[derive(Clone)]
+pub struct Tap(Arc<Shared>);
+
+struct Shared {
+    number: usize,
+    options: Options,
+    state: Mutex<State>,
+}
+
+struct Awaited {
+    id: i64,
+    method: String,
+    sent: Instant,
+}
+
+#[derive(Default)]
+pub struct State {
+    awaited: Option<Awaited>,
+    /// What became of the last request.
+    pub settled: Option<Result<Reply, Cause>>,
+    /// Why no reply can come any more.
+    pub closed: Option<Cause>,
+    pub http_status: Option<u16>,
+    pub received_bytes: usize,
+    pub is_modern: bool,
+    pub tools_changed: bool,
+    pub script: Script,
+    pub noise: Noise,
+    pub notifications: Vec<Notification>,
+    /// Where the planted secret was shown.
+    pub leak: Option<String>,
+    highest_id: i64,
+    /// Requests whose reply may still come, and is then no fault.
+    abandoned: HashSet<i64>,
+    /// Whether a notification of ours may be what an error without an id is about.
+    notified: bool,
+    notification_count: usize,
+    notification_bytes: usize,
+    strays: Vec<String>,
+    warnings: Vec<String>,
+    warned: HashSet<String>,
+}
+
+impl Tap {
+    pub fn new(options: &Options) -> Self {
+        static SESSIONS: AtomicUsize = AtomicUsize::new(1);
+        let number = SESSIONS.fetch_add(1, Ordering::Relaxed);
+        Self(Arc::new(Shared { number, options: options.clone(), state: Mutex::default() }))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.0.options
+    }
+
+    pub fn observe(&self, direction: Direction, bytes: &[u8]) {
+        for observer in &self.0.options.observers {
+            observer.frame(self.0.number, direction, bytes);
+        }
+    }
+
+    /// Notes a frame of ours; `request` is its id and method if it wants a reply.
+    pub fn outgoing(&self, bytes: &[u8], request: Option<(i64, &str)>) {
+        self.observe(Direction::Sent, bytes);
+        let mut state = self.lock();
+        let Some((id, method)) = request else {
+            state.notified = true;
+            return;
+        };
+        state.abandon();
+        state.noise.forget_suspicion();
+        state.strays.clear();
+        (state.settled, state.http_status, state.highest_id) = (None, None, id);
+        state.awaited = Some(Awaited { id, method: method.to_owned(), sent: Instant::now() });
+    }
+
+    /// Notes that `bytes`, seen in `place`, hold the planted secret, if they do.
+    pub fn look_for_leak(&self, bytes: &[u8], place: &str) {
+        let planted = self.0.options.planted;
+        if let Some(at) = planted.and_then(|secret| memchr::memmem::find(bytes, secret.as_bytes())) {
+            // Masking goes first, so the start of the quote is found in the masked text.
+            let near = String::from_utf8_lossy(&bytes[at.saturating_sub(4096)..bytes.len().min(at + 4096)]);
+            let (before, after) = near.split_once(planted.unwrap_or_default()).unwrap_or_default();
+            let before = crate::secrets::mask(before.rsplit('\n').next().unwrap_or_default());
+            let before = &before[before.floor_char_boundary(before.len().saturating_sub(80))..];
+            let after = excerpt(after.lines().next().unwrap_or_default(), 40);
+            self.lock().leak.get_or_insert(format!("the server showed it {place}: {before}***{after}"));
+        }
+    }
+
+    /// Takes in one frame, and gives what rmcp should see of it.
+    pub fn incoming(&self, bytes: &[u8], origin: Origin) -> Vec<Value> {
+        let arrived = Instant::now();
+        let bytes = bytes.trim_ascii_end();
+        if bytes.is_empty() {
+            return Vec::new();
+        }
+        self.observe(Direction::Received, bytes);
+        self.look_for_leak(bytes, "in a message");
+        let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        let mut state = self.lock();
+        state.received_bytes += bytes.len();
+        if let Cow::Owned(_) = text {
+            state.warn("the server sent bytes that are not valid UTF-8; set its output encoding to UTF-8".into());
+        }
+        let mut route = |message| state.route(&message, origin, arrived, &self.0.options);
+        match frame::split(&text) {
+            Frame::Message(message) => route(message).into_iter().collect(),
+            Frame::Batch(messages) => messages.into_iter().filter_map(route).collect(),
+            Frame::Broken(cause) => state.fail(cause).into_iter().collect(),
+            Frame::Noise => state.note_noise(&text, origin).into_iter().collect(),
+        }
+    }
+}
+
+impl State {
+    /// Each warning is given once in a session.
+    pub fn warn(&mut self, warning: String) {
+        if self.warned.len() < limits::WARNINGS_KEPT && self.warned.insert(warning.clone()) {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    pub fn take_notifications(&mut self) -> Vec<Notification> {
+        (self.notification_count, self.notification_bytes) = (0, 0);
+        std::mem::take(&mut self.notifications)
+    }
+
+    pub fn awaits(&self, id: i64) -> bool {
+        self.awaited.as_ref().is_some_and(|awaited| awaited.id == id)
+    }
+
+    /// Stops waiting for the current request.
+    pub fn abandon(&mut self) {
+        self.abandoned.extend(self.awaited.take().map(|awaited| awaited.id));
+    }
+
+    /// Stops waiting, and tells what had arrived instead of the reply.
+    pub fn give_up(&mut self) -> Vec<String> {
+        self.abandon();
+        let mut evidence = std::mem::take(&mut self.strays);
+        evidence.extend(self.noise.take_summary());
+        evidence.extend(self.noise.unfinished());
+        if let Some(first) = self.notifications.first() {
+            let arrived = count(self.notification_count, "notification");
+            evidence.push(format!("{arrived} had arrived, first {}", excerpt(&first.method, 80)));
+        }
+        evidence
+    }
+
+    /// Ends the awaited request with `cause`, and gives the stand-in that lets rmcp end it too.
+    pub fn fail(&mut self, cause: Cause) -> Option<Value> {
+        let awaited = self.awaited.take()?;
+        self.abandoned.insert(awaited.id);
+        self.settled = Some(Err(cause));
+        Some(stand_in::reply(awaited.id, &awaited.method, None, self.is_modern))
+    }
+
+    fn note_noise(&mut self, text: &str, origin: Origin) -> Option<Value> {
+        let quote = || excerpt(text, limits::QUOTE_BYTES);
+        match origin {
+            Origin::Stdout => {
+                let framing = self.noise.note(text, self.awaited.as_ref().map(|awaited| awaited.id))?;
+                self.fail(Cause::Framing(framing))
+            }
+            Origin::Event => {
+                self.stray(format!("an event held no JSON-RPC message: {}", quote()));
+                None
+            }
+            Origin::Body => self.fail(Cause::Malformed(format!("is no JSON-RPC message: {}", quote()))),
+        }
+    }
+
+    /// Something odd: a warning by itself, and evidence if the reply then fails to come.
+    fn stray(&mut self, what: String) {
+        if self.strays.len() < 3 {
+            self.strays.push(what.clone());
+        }
+        self.warn(what);
+    }
+
+    fn route(&mut self, message: &Envelope, origin: Origin, arrived: Instant, options: &Options) -> Option<Value> {
+        let Some(method) = &message.method else {
+            return self.take_reply(message, origin, arrived);
+        };
+        let params = || message.params.and_then(|raw| frame::value(raw, &mut |_| {}).ok()).unwrap_or_default();
+        let Some(id) = message.id.and_then(|id| serde_json::from_str::<Value>(id.get()).ok()).filter(|id| !id.is_null()) else {
+            self.keep_notification(method, message.params.map_or(0, |raw| raw.get().len()), params);
+            return None;
+        };
+        if self.is_modern {
+            self.warn(format!("the server sent a request of its own ({}), which 2026-07-28 forbids", excerpt(method, 80)));
+        }
+        Some(match method.as_ref() {
+            "ping" => stand_in::ping(id),
+            _ => stand_in::question(id, self.script.answer(method, &params(), options.capabilities)),
+        })
+    }
+
+    /// Past the limits only the first of each method is kept, so that `excludes` stays true.
+    fn keep_notification(&mut self, method: &str, bytes: usize, params: impl Fn() -> Value) {
+        self.tools_changed |= method == "notifications/tools/list_changed";
+        self.notification_count += 1;
+        let is_progress = method == "notifications/progress";
+        let room = limits::NOTIFICATION_BYTES_KEPT * if is_progress { 2 } else { 1 };
+        let fits = self.notification_bytes + bytes <= room;
+        let kept = &self.notifications;
+        let is_new = || !kept.iter().rev().any(|kept| kept.method == method);
+        if kept.len() < 2 * limits::NOTIFICATIONS_KEPT && (is_progress || kept.len() < limits::NOTIFICATIONS_KEPT || is_new()) {
+            self.notification_bytes += if fits { bytes } else { 0 };
+            let params = if fits { params() } else { Value::Null };
+            self.notifications.push(Notification { method: method[..method.floor_char_boundary(200)].to_owned(), params });
+        }
+    }
+
+    fn take_reply(&mut self, reply: &Envelope, origin: Origin, arrived: Instant) -> Option<Value> {
+        let shown_id = || excerpt(reply.id.map_or("null", |id| id.get()), 80);
+        let is_anonymous = reply.id.is_none_or(|id| id.get() == "null");
+        match reply.own_id() {
+            Some((id, as_string)) if self.awaits(id) => {
+                if as_string {
+                    self.warn("the server turned a numeric request id into a string; send each id back unchanged".into());
+                }
+            }
+            _ if is_anonymous && reply.is_error() && self.awaited.is_some() && (origin == Origin::Body || !self.notified) => {
+                self.warn("the server sent an error with id null, which clients cannot match to its request".into());
+            }
+            _ if origin == Origin::Body => {
+                let sent = self.highest_id;
+                return self.fail(Cause::Malformed(format!("has id {}, but the request had id {sent}", shown_id())));
+            }
+            Some((id, _)) if self.abandoned.remove(&id) => return None,
+            Some((id, _)) if (0..=self.highest_id).contains(&id) => {
+                self.stray("the server answered a request twice".into());
+                return None;
+            }
+            _ if is_anonymous => {
+                self.stray("the server sent a reply with id null; a notification must get no answer".into());
+                return None;
+            }
+            _ => {
+                self.stray(format!("a reply came with id {}, which no request had; send each id back unchanged", shown_id()));
+                return None;
+            }
+        }
+        let Awaited { id, method, sent } = self.awaited.take()?;
+        let answer = reply.answer(&mut |mended| self.warn(format!("a reply to {method} holds {mended}")));
+        let stand_in = stand_in::reply(id, &method, answer.as_ref().ok(), self.is_modern);
+        self.notified = false;
+        self.settled = Some(answer.map(|answer| self.reply(answer, arrived - sent)));
+        Some(stand_in)
+    }
+
+    fn reply(&self, answer: Answer, latency: Duration) -> Reply {
+        Reply { answer, latency, http_status: self.http_status, notifications: Vec::new() }
+    }
+}

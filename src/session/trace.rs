@@ -1,0 +1,56 @@
+//! Watching every frame, and `--trace`, which writes them down.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::{frame, limits};
+use crate::secrets;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Sent,
+    Received,
+    /// The verb, URL and status of an HTTP exchange.
+    Http,
+}
+
+pub trait Observer: Send + Sync {
+    /// `session` tells the frames of servers that run side by side apart.
+    fn frame(&self, session: usize, direction: Direction, bytes: &[u8]);
+}
+
+/// A log in JSON Lines. Each line is written whole and at once, so that a killed run leaves one.
+pub struct Trace {
+    file: File,
+    began: Instant,
+}
+
+impl Trace {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        Ok(Self { file: File::create(path)?, began: Instant::now() })
+    }
+}
+
+impl Observer for Trace {
+    fn frame(&self, session: usize, direction: Direction, bytes: &[u8]) {
+        let direction = match direction {
+            Direction::Sent => "sent",
+            Direction::Received => "received",
+            Direction::Http => "http",
+        };
+        let ms = self.began.elapsed().as_micros() as f64 / 1000.0;
+        let mut line = json!({ "ms": ms, "session": session, "direction": direction });
+        let text = String::from_utf8_lossy(bytes);
+        let fits = frame::measure(&text).values <= limits::MESSAGE_VALUES;
+        match fits.then(|| serde_json::from_str::<Value>(&text).ok()).flatten() {
+            Some(message) => line["frame"] = message,
+            None => line["text"] = text.into(),
+        }
+        secrets::mask_json(&mut line);
+        let _ = (&self.file).write_all(secrets::inert_json(&format!("{line}\n")).as_bytes());
+    }
+}

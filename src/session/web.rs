@@ -1,0 +1,265 @@
+//! HTTP for one origin: TLS, proxies, redirects, credentials, and failures as typed causes.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use ::http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE};
+use ::http::{HeaderMap, HeaderName, HeaderValue, Method};
+use reqwest::redirect::Policy;
+use reqwest::{Client, Response};
+use rustls_platform_verifier::BuilderVerifierExt;
+use url::{Host, Url};
+
+use super::failure::{Cause, Failure, HttpRefusal, Unreachable};
+use super::tap::Tap;
+use super::{Direction, Options, frame, limits, oauth};
+use crate::mcp::Remote;
+use crate::secrets::excerpt;
+
+/// A header to set, or to leave out, for the requests of one drill.
+pub type Override = (HeaderName, Option<HeaderValue>);
+
+#[derive(Clone)]
+pub struct Web(Arc<Shared>);
+
+struct Shared {
+    client: Client,
+    url: Url,
+    tap: Tap,
+    headers: HeaderMap,
+    tokens: Option<oauth::Tokens>,
+    overrides: Mutex<Vec<Override>>,
+}
+
+pub fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Cause> {
+    let bad = |what: &str| Cause::BadRequest(format!("the header {name:?} has {what} that HTTP cannot carry"));
+    let value = HeaderValue::from_bytes(value.trim().as_bytes()).map_err(|_| bad("a value"))?;
+    Ok((name.parse().map_err(|_| bad("a name"))?, value))
+}
+
+impl Web {
+    pub async fn new(remote: &Remote, tap: &Tap) -> Result<Self, Cause> {
+        let url = crate::mcp::http_url(&remote.url).map_err(Cause::BadRequest)?;
+        let pairs = remote.headers.iter().map(|(name, value)| header(name, value));
+        let mut headers = HeaderMap::new();
+        for (name, value) in pairs.collect::<Result<Vec<_>, _>>()? {
+            headers.insert(name, value);
+        }
+        let client = client(&url, tap.options().public_only).await?;
+        let has_own_token = headers.contains_key(AUTHORIZATION) || tap.options().stranger;
+        let tokens = if has_own_token { None } else { oauth::Tokens::of(remote, &url).await? };
+        Ok(Self(Arc::new(Shared { client, url, tap: tap.clone(), headers, tokens, overrides: Mutex::default() })))
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.0.url
+    }
+
+    pub fn tap(&self) -> &Tap {
+        &self.0.tap
+    }
+
+    pub fn set_overrides(&self, overrides: Vec<Override>) {
+        *self.0.overrides.lock().unwrap_or_else(PoisonError::into_inner) = overrides;
+    }
+
+    /// Sends one request, once, with the user's headers on top of `headers`.
+    pub async fn send(&self, verb: Method, url: &Url, mut headers: HeaderMap, body: Option<Vec<u8>>) -> Result<Response, Cause> {
+        headers.extend(self.0.headers.clone());
+        if let Some(tokens) = &self.0.tokens {
+            let (name, value) = header(AUTHORIZATION.as_str(), &format!("Bearer {}", tokens.current().await?))?;
+            headers.insert(name, value);
+        }
+        let overrides = self.0.overrides.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for (name, value) in overrides {
+            match value {
+                Some(value) => headers.insert(name, value),
+                None => headers.remove(name),
+            };
+        }
+        let mut request = self.0.client.request(verb.clone(), url.clone()).headers(headers);
+        if let Some(body) = body {
+            request = request.body(body);
+        }
+        let response = request.send().await.map_err(|error| self.cause_of(&error))?;
+        if !self.0.tap.options().observers.is_empty() {
+            let exchange = format!("{verb} {} {}", response.url(), response.status().as_u16());
+            self.0.tap.observe(Direction::Http, exchange.as_bytes());
+        }
+        Ok(response)
+    }
+
+    /// The body, or [`Cause::TooLarge`].
+    pub async fn body(&self, mut response: Response) -> Result<Vec<u8>, Cause> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.cause_of(&error))? {
+            if body.len() + chunk.len() > limits::MESSAGE_BYTES {
+                return Err(Cause::TooLarge);
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+
+    /// The start of a body that is not a reply.
+    pub async fn short_body(&self, mut response: Response) -> Vec<u8> {
+        let mut body = Vec::new();
+        let read = async {
+            while let (true, Ok(Some(chunk))) = (body.len() < limits::ERROR_BODY_BYTES, response.chunk().await) {
+                body.extend_from_slice(&chunk);
+            }
+        };
+        // The status already says what matters, so a body that never ends must not hide it.
+        let _ = tokio::time::timeout(self.0.tap.options().timeout / 4, read).await;
+        self.0.tap.look_for_leak(&body, "in an HTTP body");
+        body
+    }
+
+    /// What a response without a success status means, and its body.
+    pub async fn refusal(&self, response: Response) -> (Cause, Vec<u8>) {
+        let status = response.status().as_u16();
+        if let Some(location) = text_of(&response, LOCATION).filter(|_| response.status().is_redirection()) {
+            let target = response.url().join(&location).ok();
+            let same_origin = target.as_ref().is_some_and(|target| target.origin() == self.0.url.origin());
+            let location = excerpt(&target.map_or(location, String::from), limits::QUOTE_BYTES);
+            return (Cause::Redirect { status, location, same_origin }, Vec::new());
+        }
+        let (challenge, retry_after) = (text_of(&response, WWW_AUTHENTICATE), text_of(&response, RETRY_AFTER));
+        let body = self.short_body(response).await;
+        let json = serde_json::from_slice::<serde_json::Value>(&body).ok();
+        let error = json.and_then(|json| frame::rpc_error(json.get("error")?.clone()));
+        let url = self.0.url.to_string();
+        (Cause::Http(HttpRefusal { status, url, body: quote(&body), challenge, retry_after, error }), body)
+    }
+
+    pub async fn not_mcp(&self, response: Response) -> Cause {
+        let content_type = Some(excerpt(&content_type(&response), 80)).filter(|kind| !kind.is_empty());
+        let content_type = content_type.unwrap_or_else(|| format!("HTTP {} without a Content-Type", response.status().as_u16()));
+        Cause::NotMcp { content_type, body: quote(&self.short_body(response).await) }
+    }
+
+    fn cause_of(&self, error: &reqwest::Error) -> Cause {
+        if error.is_redirect() {
+            return Cause::RedirectLoop;
+        }
+        let mut reason = if error.is_connect() { Unreachable::Connect } else { Unreachable::Dropped };
+        let mut innermost: &(dyn std::error::Error + 'static) = error;
+        loop {
+            let io_error = innermost.downcast_ref::<std::io::Error>();
+            if innermost.is::<rustls::Error>() {
+                reason = Unreachable::Tls;
+            } else if io_error.is_some_and(|error| error.kind() == std::io::ErrorKind::ConnectionRefused) {
+                reason = Unreachable::Refused;
+            }
+            // An `io::Error` skips the error that it wraps when asked for its source.
+            let wrapped = io_error.and_then(|error| error.get_ref()).map(|inner| inner as _);
+            match wrapped.or_else(|| innermost.source()) {
+                Some(inner) => innermost = inner,
+                None => return Cause::Unreachable { address: address(&self.0.url), reason, detail: innermost.to_string() },
+            }
+        }
+    }
+}
+
+/// The body of a GET, within the timeout.
+pub async fn download(url: &str, options: &Options) -> Result<Vec<u8>, Failure> {
+    let get = async {
+        let web = Web::new(&Remote { url: url.to_owned(), ..Remote::default() }, &Tap::new(options)).await?;
+        let response = web.send(Method::GET, web.url(), HeaderMap::new(), None).await?;
+        if response.status().is_success() { web.body(response).await } else { Err(web.refusal(response).await.0) }
+    };
+    let timed = tokio::time::timeout(options.timeout, get).await.unwrap_or(Err(Cause::Timeout(options.timeout)));
+    timed.map_err(|cause| Failure { step: format!("GET {url}"), ..cause.into() })
+}
+
+fn quote(body: &[u8]) -> String {
+    excerpt(String::from_utf8_lossy(body).trim(), limits::QUOTE_BYTES).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub fn text_of(response: &Response, name: impl ::http::header::AsHeaderName) -> Option<String> {
+    response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+}
+
+/// The media type, without parameters.
+pub fn content_type(response: &Response) -> String {
+    let full = text_of(response, CONTENT_TYPE).unwrap_or_default();
+    full.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+pub fn address(url: &Url) -> String {
+    format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
+        Some(Host::Ipv6(ip)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
+        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        None => false,
+    }
+}
+
+/// A client for the origin of `url` alone: it follows no redirect that leaves it.
+pub async fn client(url: &Url, public_only: bool) -> Result<Client, Cause> {
+    let origin = url.origin();
+    let redirects = Policy::custom(move |attempt| match attempt.status().as_u16() {
+        _ if attempt.previous().len() > limits::REDIRECTS => attempt.error("too many redirects"),
+        307 | 308 if attempt.url().origin() == origin => attempt.follow(),
+        _ => attempt.stop(),
+    });
+    let unreachable = |reason, detail| Cause::Unreachable { address: address(url), reason, detail };
+    let tls = tls(url.scheme() == "https" || !is_loopback(url)).map_err(|error| unreachable(Unreachable::Tls, error.to_string()))?;
+    let mut builder = Client::builder()
+        .user_agent(concat!("mcpcanary/", env!("CARGO_PKG_VERSION")))
+        .tls_backend_preconfigured(tls)
+        .redirect(redirects)
+        .retry(reqwest::retry::never());
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
+    if public_only {
+        let found = tokio::net::lookup_host(address(url)).await;
+        let found: Vec<SocketAddr> = found.map_err(|error| unreachable(Unreachable::Connect, error.to_string()))?.collect();
+        if !found.iter().all(|socket| is_public(socket.ip())) {
+            return Err(Cause::PrivateAddress(address(url)));
+        }
+        // Pinned, so that a second look-up cannot answer with a private address.
+        builder = builder.resolve_to_addrs(url.host_str().unwrap_or_default(), &found);
+    }
+    builder.build().map_err(|error| unreachable(Unreachable::Connect, error.to_string()))
+}
+
+/// The system's roots take milliseconds to load, so plain HTTP on loopback goes without.
+fn tls(with_roots: bool) -> Result<rustls::ClientConfig, rustls::Error> {
+    static WITH_ROOTS: OnceLock<Result<rustls::ClientConfig, rustls::Error>> = OnceLock::new();
+    let builder = || {
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()
+    };
+    if with_roots {
+        return WITH_ROOTS.get_or_init(|| Ok(builder()?.with_platform_verifier()?.with_no_client_auth())).clone();
+    }
+    Ok(builder()?.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth())
+}
+
+fn is_public(ip: IpAddr) -> bool {
+    match ip.to_canonical() {
+        IpAddr::V4(ip) => {
+            let is_reserved = matches!(ip.octets(), [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]);
+            !(is_reserved || ip.is_private() || ip.is_loopback() || ip.is_link_local())
+        }
+        // Global unicast, less the prefixes that carry an IPv4 address inside.
+        IpAddr::V6(ip) => matches!(ip.segments(), [first @ 0x2000..0x4000, second, ..] if first != 0x2002 && (first, second) != (0x2001, 0)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_global_addresses_are_public() {
+        let is_public = |text: &str| super::is_public(text.parse().unwrap());
+        let private = ["127.0.0.1", "0.0.0.0", "10.1.2.3", "172.20.0.1", "169.254.1.1", "100.64.0.1", "::1", "fd00::1", "::ffff:10.0.0.1", "2002:a00:1::"];
+        assert_eq!(private.into_iter().find(|ip| is_public(ip)), None);
+        assert!(is_public("203.0.113.7") && is_public("2001:db8::1"));
+    }
+}
