@@ -22,10 +22,12 @@ mod rules;
 mod schema;
 mod secrets;
 mod session;
+mod settings;
 mod shard;
 mod source;
 mod sweep;
 mod tokens;
+mod variables;
 mod wording;
 
 pub use cli::main;

@@ -14,6 +14,7 @@ pub mod probe;
 pub mod rules;
 pub mod run;
 pub mod sweep;
+mod target;
 
 use crate::finding::Problems;
 use crate::outcome::{Diagnosis, Outcome};

@@ -31,6 +31,12 @@ impl<'n> Fields<'n> {
 }
 
 impl<'a> Reader<'a> {
+    pub fn open(path: &std::path::Path) -> Result<Source, Problems> {
+        let problem =
+            |message| Finding::new(LOAD_RULE, Severity::Error, &crate::files::shown(path), message);
+        Source::read(path).map_err(|error| Problems(vec![problem(error.to_string())]))
+    }
+
     /// Parses `source` as YAML and reads it with `read`, which gives `None` only after a problem.
     pub fn load<T>(
         source: &'a Source,
@@ -55,10 +61,19 @@ impl<'a> Reader<'a> {
 
     pub fn report(&mut self, span: &Span, message: impl Into<String>, hint: Option<String>) {
         if self.problems.len() < MAX_PROBLEMS {
-            let mut finding = Finding::new(LOAD_RULE, Severity::Error, &self.source.name, message);
-            finding.hint = hint;
-            self.problems.push(finding.at(self.source, span));
+            self.problems.push(self.finding(span, message, hint));
         }
+    }
+
+    /// A mistake that the caller may report later.
+    pub fn finding(
+        &self,
+        span: &Span,
+        message: impl Into<String>,
+        hint: Option<String>,
+    ) -> Finding {
+        let finding = Finding::new(LOAD_RULE, Severity::Error, &self.source.name, message);
+        Finding { hint, ..finding }.at(self.source, span)
     }
 
     pub fn wrong_type<T>(&mut self, entry: &Entry, wanted: &str) -> Option<T> {

@@ -8,4 +8,4 @@ mod server;
 pub use catalog::{Catalog, Listing, Tool};
 pub use reply::{Answer, Notification, Reply, RpcError};
 pub use revision::Revision;
-pub use server::{Launch, OAuthClient, Remote, Server, Target, Transport, http_url};
+pub use server::{Launch, OAuthClient, Overrides, Remote, Server, Target, Transport, http_url};

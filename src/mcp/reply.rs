@@ -47,7 +47,11 @@ impl Reply {
     /// This reply as the end of an exchange that began with `earlier`.
     pub fn after(mut self, mut earlier: Self) -> Self {
         earlier.notifications.append(&mut self.notifications);
-        Self { latency: earlier.latency + self.latency, notifications: earlier.notifications, ..self }
+        Self {
+            latency: earlier.latency + self.latency,
+            notifications: earlier.notifications,
+            ..self
+        }
     }
 }
 

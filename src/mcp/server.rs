@@ -57,6 +57,38 @@ pub struct OAuthClient {
     pub scopes: Vec<String>,
 }
 
+/// What the command line changes in any server.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub env: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+    pub transport: Option<Transport>,
+    pub protocol: Option<Revision>,
+}
+
+impl Overrides {
+    pub fn apply(&self, mut server: Server) -> Server {
+        server.protocol = self.protocol.or(server.protocol);
+        let launch = match &mut server.target {
+            Target::Stdio(launch) => Some(launch),
+            Target::Http(remote) => {
+                remote.headers.retain(|(name, _)| {
+                    !self.headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name))
+                });
+                remote.headers.extend(self.headers.iter().cloned());
+                remote.transport = self.transport.or(remote.transport);
+                remote.start.as_mut()
+            }
+        };
+        if let Some(launch) = launch {
+            launch.env.extend(self.env.iter().cloned());
+            launch.cwd = self.cwd.clone().or(launch.cwd.take());
+        }
+        server
+    }
+}
+
 /// `text` as the URL of a server, or why it is none.
 pub fn http_url(text: &str) -> Result<url::Url, String> {
     match url::Url::parse(text) {

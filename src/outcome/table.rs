@@ -110,6 +110,17 @@ impl Row {
         Self::new([text.into()])
     }
 
+    /// The first line of `text`, with the others as details.
+    pub fn paragraph(text: &str) -> Self {
+        let masked = crate::secrets::mask(text);
+        let mut lines = masked.lines().map(Text::from);
+        Self {
+            cells: lines.next().into_iter().collect(),
+            details: lines.collect(),
+            ..Self::default()
+        }
+    }
+
     pub fn with_status(mut self, status: Status) -> Self {
         self.status = Some(status);
         self

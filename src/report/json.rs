@@ -16,6 +16,10 @@ pub fn render(outcome: &Outcome) -> String {
     if let Some(failure) = &outcome.failure {
         report.extend(fields(json!(failure)));
     }
+    // A shard can be red for a reason outside its cases, and must not merge into green.
+    if report.contains_key("shard") {
+        report.insert("exitCode".into(), outcome.exit_code.into());
+    }
     report.insert("reportVersion".into(), REPORT_VERSION.into());
     pretty(report.into())
 }

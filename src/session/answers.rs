@@ -14,7 +14,11 @@ const FAULTS_KEPT: usize = 5;
 
 #[derive(Clone, Debug)]
 pub enum Scripted {
-    Elicit { action: &'static str, content: Option<Map<String, Value>>, message_contains: Option<String> },
+    Elicit {
+        action: &'static str,
+        content: Option<Map<String, Value>>,
+        message_contains: Option<String>,
+    },
     Sample(String),
     Roots(Vec<String>),
 }
@@ -29,8 +33,12 @@ pub struct Capabilities {
 
 impl Capabilities {
     pub fn to_json(self) -> Value {
-        let all = [("elicitation", self.elicitation), ("sampling", self.sampling), ("roots", self.roots)];
-        all.into_iter().filter(|(_, declared)| *declared).map(|(name, _)| (name, json!({}))).collect()
+        let all =
+            [("elicitation", self.elicitation), ("sampling", self.sampling), ("roots", self.roots)];
+        all.into_iter()
+            .filter(|(_, declared)| *declared)
+            .map(|(name, _)| (name, json!({})))
+            .collect()
     }
 }
 
@@ -56,17 +64,27 @@ impl Script {
         self.remaining.front().is_some_and(|next| next.method() == method)
     }
 
-    pub fn answer(&mut self, method: &str, params: &Value, declared: Capabilities) -> Result<Value, RpcError> {
+    pub fn answer(
+        &mut self,
+        method: &str,
+        params: &Value,
+        declared: Capabilities,
+    ) -> Result<Value, RpcError> {
         match self.remaining.pop_front_if(|next| next.method() == method) {
             Some(Scripted::Elicit { action, content, message_contains }) => {
                 let message = params["message"].as_str().unwrap_or_default();
                 if let Some(wanted) = message_contains.filter(|wanted| !message.contains(wanted)) {
-                    self.fault(format!("the question {:?} does not contain {wanted:?}", excerpt(message, 200)));
+                    self.fault(format!(
+                        "the question {:?} does not contain {wanted:?}",
+                        excerpt(message, 200)
+                    ));
                     // Accepting another question than the expected one could confirm anything.
                     return Ok(json!({ "action": "cancel" }));
                 }
                 Ok(match content {
-                    Some(content) => json!({ "action": action, "content": with_defaults(content, params) }),
+                    Some(content) => {
+                        json!({ "action": action, "content": with_defaults(content, params) })
+                    }
                     None => json!({ "action": action }),
                 })
             }
@@ -76,18 +94,27 @@ impl Script {
                 "model": "mcpcanary",
                 "stopReason": "endTurn",
             })),
-            Some(Scripted::Roots(uris)) => {
-                Ok(json!({ "roots": uris.iter().map(|uri| json!({ "uri": uri })).collect::<Vec<_>>() }))
-            }
+            Some(Scripted::Roots(uris)) => Ok(
+                json!({ "roots": uris.iter().map(|uri| json!({ "uri": uri })).collect::<Vec<_>>() }),
+            ),
             None => self.unscripted(method, params, declared),
         }
     }
 
-    fn unscripted(&mut self, method: &str, params: &Value, declared: Capabilities) -> Result<Value, RpcError> {
+    fn unscripted(
+        &mut self,
+        method: &str,
+        params: &Value,
+        declared: Capabilities,
+    ) -> Result<Value, RpcError> {
         // Without the capability a refusal is the right answer, and the drill judges what follows.
         if (method == ELICIT && declared.elicitation) || (method == SAMPLE && declared.sampling) {
-            let asked = params["message"].as_str().map(|message| format!(" ({:?})", excerpt(message, 200)));
-            self.fault(format!("the server sent {method}{}, which has no next answer", asked.unwrap_or_default()));
+            let asked =
+                params["message"].as_str().map(|message| format!(" ({:?})", excerpt(message, 200)));
+            self.fault(format!(
+                "the server sent {method}{}, which has no next answer",
+                asked.unwrap_or_default()
+            ));
         }
         match method {
             ROOTS => Ok(json!({ "roots": [] })),
@@ -108,7 +135,10 @@ impl Script {
 
     /// How the server's questions differed from the script.
     pub fn into_faults(mut self) -> Vec<String> {
-        let unused = self.remaining.iter().map(|unused| format!("the server never sent {}", unused.method()));
+        let unused = self
+            .remaining
+            .iter()
+            .map(|unused| format!("the server never sent {}", unused.method()));
         self.faults.extend(unused);
         self.faults
     }

@@ -38,7 +38,11 @@ impl Channel {
     pub fn new(tap: &Tap) -> (Self, Ends) {
         let (to_server, outgoing) = mpsc::channel(QUEUED_MESSAGES);
         let (incoming, from_server) = mpsc::channel(QUEUED_MESSAGES);
-        let channel = Self { tap: tap.clone(), outgoing: to_server, incoming: Arc::new(Mutex::new(from_server)) };
+        let channel = Self {
+            tap: tap.clone(),
+            outgoing: to_server,
+            incoming: Arc::new(Mutex::new(from_server)),
+        };
         (channel, Ends { outgoing, incoming })
     }
 }
@@ -63,7 +67,10 @@ impl rmcp::transport::Transport<RoleClient> for Channel {
     type Error = Infallible;
 
     /// A server that has gone or stopped reading shows as a closed channel or a timeout.
-    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
         let _ = self.outgoing.try_send(Outgoing::through(&self.tap, &message));
         std::future::ready(Ok(()))
     }

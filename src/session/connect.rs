@@ -38,10 +38,13 @@ impl Session {
         }
         let began = Instant::now();
         let deadline = Deadline::after(options.timeout);
-        let mut link = Link { tap: Tap::new(options), process: None, web: None, tasks: JoinSet::new() };
+        let mut link =
+            Link { tap: Tap::new(options), process: None, web: None, tasks: JoinSet::new() };
         let greeted = match &server.target {
             Target::Stdio(launch) => link.over_stdio(launch, server.protocol, deadline).await,
-            Target::Http(remote) => Box::pin(link.over_http(remote, server.protocol, deadline)).await,
+            Target::Http(remote) => {
+                Box::pin(link.over_http(remote, server.protocol, deadline)).await
+            }
         };
         match greeted {
             Ok(greeted) => Ok(Session::new(link, greeted, began.elapsed())),
@@ -72,13 +75,23 @@ impl Link {
         }
     }
 
-    async fn over_stdio(&mut self, launch: &Launch, pinned: Option<Revision>, deadline: Deadline) -> Result<Greeted, Failure> {
+    async fn over_stdio(
+        &mut self,
+        launch: &Launch,
+        pinned: Option<Revision>,
+        deadline: Deadline,
+    ) -> Result<Greeted, Failure> {
         let process = self.process.insert(Process::spawn(launch, &self.tap)?);
         let channel = stdio::attach(process, &self.tap, &mut self.tasks);
         in_either_era(|| channel.clone(), &self.tap, pinned, deadline).await
     }
 
-    async fn over_http(&mut self, remote: &Remote, pinned: Option<Revision>, deadline: Deadline) -> Result<Greeted, Failure> {
+    async fn over_http(
+        &mut self,
+        remote: &Remote,
+        pinned: Option<Revision>,
+        deadline: Deadline,
+    ) -> Result<Greeted, Failure> {
         if let Some(launch) = &remote.start {
             self.start_and_wait(launch, &remote.url, deadline).await?;
         }
@@ -88,30 +101,47 @@ impl Link {
         if remote.transport == Some(Transport::Sse) {
             return self.over_sse(&web, pinned, deadline).await;
         }
-        let refusal = match in_either_era(|| http::transport(&web), &self.tap, pinned, deadline).await {
+        let refusal = match in_either_era(|| http::transport(&web), &self.tap, pinned, deadline)
+            .await
+        {
             Err(failure) if remote.transport.is_none() && may_be_old_transport(&failure) => failure,
             settled => return settled,
         };
         self.over_sse(&web, pinned, deadline.at_most(FALLBACK_WAIT)).await.map_err(|failure| {
-            let found_endpoint = failure.step != SSE_STEP || matches!(*failure.cause, Cause::ForeignEndpoint(_));
+            let found_endpoint =
+                failure.step != SSE_STEP || matches!(*failure.cause, Cause::ForeignEndpoint(_));
             if found_endpoint || failure.needs_sign_in() { failure } else { refusal }
         })
     }
 
-    async fn over_sse(&mut self, web: &Web, pinned: Option<Revision>, deadline: Deadline) -> Result<Greeted, Failure> {
+    async fn over_sse(
+        &mut self,
+        web: &Web,
+        pinned: Option<Revision>,
+        deadline: Deadline,
+    ) -> Result<Greeted, Failure> {
         let channel = deadline.within(sse::attach(web, &mut self.tasks)).await.flatten();
         let channel = channel.map_err(|cause| Failure { step: SSE_STEP.into(), ..cause.into() })?;
         in_either_era(|| channel.clone(), &self.tap, pinned, deadline).await
     }
 
-    async fn start_and_wait(&mut self, launch: &Launch, url: &str, deadline: Deadline) -> Result<(), Cause> {
+    async fn start_and_wait(
+        &mut self,
+        launch: &Launch,
+        url: &str,
+        deadline: Deadline,
+    ) -> Result<(), Cause> {
         let address = web::address(&crate::mcp::http_url(url).map_err(Cause::BadRequest)?);
         if let Ok(Ok(_)) = deadline.within(TcpStream::connect(&address)).await {
             return Err(Cause::PortTaken(url.to_owned()));
         }
         let process = self.process.insert(Process::spawn(launch, &self.tap)?);
         if let Some((stdin, stdout)) = process.pipes.take() {
-            process.readers.spawn(process.stderr.clone().drain(stdout, self.tap.clone(), "on stdout"));
+            process.readers.spawn(process.stderr.clone().drain(
+                stdout,
+                self.tap.clone(),
+                "on stdout",
+            ));
             // Some development servers leave when their stdin ends.
             self.tasks.spawn(async move {
                 let _open = stdin;
@@ -140,7 +170,8 @@ fn is_modern_error(failure: &Failure) -> bool {
 }
 
 fn may_be_old_transport(failure: &Failure) -> bool {
-    failure.http().is_some_and(|refusal| [400, 404, 405].contains(&refusal.status)) && !is_modern_error(failure)
+    failure.http().is_some_and(|refusal| [400, 404, 405].contains(&refusal.status))
+        && !is_modern_error(failure)
 }
 
 async fn in_either_era<T: rmcp::transport::Transport<RoleClient> + 'static>(

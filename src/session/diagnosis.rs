@@ -16,7 +16,12 @@ const SEND_LESS: &str = "return less at once: page the result, or link to a reso
 impl Failure {
     pub fn diagnosis(&self) -> Diagnosis {
         let (message, hint) = words(&self.cause, &self.step);
-        Diagnosis { message, hint: Some(hint), evidence: self.evidence.clone(), stderr: self.stderr.clone() }
+        Diagnosis {
+            message,
+            hint: Some(hint),
+            evidence: self.evidence.clone(),
+            stderr: self.stderr.clone(),
+        }
     }
 }
 
@@ -29,9 +34,10 @@ impl From<Failure> for anyhow::Error {
 fn words(cause: &Cause, step: &str) -> (String, String) {
     let say = |message: String, hint: &str| (message, hint.to_owned());
     match cause {
-        Cause::CommandNotFound { command, near } => {
-            (format!("command not found: {command}"), missing_command_hint(command, near.as_deref()))
-        }
+        Cause::CommandNotFound { command, near } => (
+            format!("command not found: {command}"),
+            missing_command_hint(command, near.as_deref()),
+        ),
         Cause::NoSuchFolder(folder) => say(
             format!("the server's working directory does not exist: {}", folder.display()),
             "correct `cwd`; a relative one starts at mcpcanary's own working directory",
@@ -41,22 +47,32 @@ fn words(cause: &Cause, step: &str) -> (String, String) {
             "check that it is executable and that its #! line names an installed interpreter",
         ),
         Cause::Exited(status) => {
-            let when = if step.is_empty() { "before it listened".into() } else { format!("during {step}") };
+            let when = if step.is_empty() {
+                "before it listened".into()
+            } else {
+                format!("during {step}")
+            };
             say(format!("the server {} {when}", ending(*status)), exit_hint(*status, step))
         }
         Cause::StdoutClosed => say(
             format!("the server closed its stdout during {step}, but kept running"),
             "a stdio server must keep stdout open; for an HTTP server use --url",
         ),
-        Cause::Timeout(limit) => {
-            say(format!("{step} timed out: no answer within {}ms", limit.as_millis()), timeout_hint(step))
-        }
+        Cause::Timeout(limit) => say(
+            format!("{step} timed out: no answer within {}ms", limit.as_millis()),
+            timeout_hint(step),
+        ),
         Cause::NeverListened { url, waited } => say(
-            format!("timed out: nothing listened at {url} within {}ms of the start command", waited.as_millis()),
+            format!(
+                "timed out: nothing listened at {url} within {}ms of the start command",
+                waited.as_millis()
+            ),
             "make the server use the port in `url`, or raise timeoutMs",
         ),
         Cause::PortTaken(url) => say(
-            format!("something already listens at {url}, so the drills would not test the server that `start` launches"),
+            format!(
+                "something already listens at {url}, so the drills would not test the server that `start` launches"
+            ),
             "stop that process, or use ${{ port }} for a free port",
         ),
         Cause::Framing(framing) => framing_words(framing, step),
@@ -66,22 +82,35 @@ fn words(cause: &Cause, step: &str) -> (String, String) {
         ),
         Cause::Malformed(what) => say(format!("the reply to {step} {what}"), SEE_TRACE),
         Cause::TooLarge => say(
-            format!("the reply to {step} is larger than the limit of {} MB", limits::MESSAGE_BYTES >> 20),
+            format!(
+                "the reply to {step} is larger than the limit of {} MB",
+                limits::MESSAGE_BYTES >> 20
+            ),
             SEND_LESS,
         ),
         Cause::TooManyValues => say(
-            format!("the reply to {step} holds more than the limit of {} JSON values", limits::MESSAGE_VALUES),
+            format!(
+                "the reply to {step} holds more than the limit of {} JSON values",
+                limits::MESSAGE_VALUES
+            ),
             SEND_LESS,
         ),
         Cause::TooDeep => say(
-            format!("the reply to {step} is nested deeper than the limit of {} levels", limits::NESTING),
+            format!(
+                "the reply to {step} is nested deeper than the limit of {} levels",
+                limits::NESTING
+            ),
             "flatten the result; look for a structure that contains itself",
         ),
         Cause::Refused(error) => say(
             format!("the server answered {step} with {error}"),
             match (step, error.code) {
-                ("initialize" | DISCOVER, -32022) => "name a revision that it supports with --protocol, or none",
-                (DISCOVER, _) => "it probably speaks only revisions before 2026-07-28: try without --protocol",
+                ("initialize" | DISCOVER, -32022) => {
+                    "name a revision that it supports with --protocol, or none"
+                }
+                (DISCOVER, _) => {
+                    "it probably speaks only revisions before 2026-07-28: try without --protocol"
+                }
                 (_, -32601) => "implement the method, or stop advertising its capability",
                 _ => "the text is the server's own: look for it in the server's code or log",
             },
@@ -103,30 +132,46 @@ fn words(cause: &Cause, step: &str) -> (String, String) {
             "leave nextCursor out on the last page",
         ),
         Cause::TooManyRounds => say(
-            format!("{step} still asked for input after the limit of {} rounds", limits::INPUT_ROUNDS),
+            format!(
+                "{step} still asked for input after the limit of {} rounds",
+                limits::INPUT_ROUNDS
+            ),
             "check that the server reads inputResponses and requestState",
         ),
-        Cause::TaskEnded(status) => {
-            say(format!("the task of {step} ended without a result: {status}"), "see the server's log")
-        }
-        Cause::Unanswered(what) => {
-            say(format!("{step} asked for input, and {what}"), "script it with `answers` in a drill")
-        }
+        Cause::TaskEnded(status) => say(
+            format!("the task of {step} ended without a result: {status}"),
+            "see the server's log",
+        ),
+        Cause::Unanswered(what) => say(
+            format!("{step} asked for input, and {what}"),
+            "script it with `answers` in a drill",
+        ),
         Cause::BadRequest(what) => say(what.clone(), "correct the server's URL or headers"),
         Cause::PrivateAddress(host) => say(
             format!("{host} is a private or loopback address, so it was not contacted"),
             "pass --allow-private to contact such addresses",
         ),
-        Cause::Unreachable { address, reason, detail } => unreachable_words(address, *reason, detail, step),
+        Cause::Unreachable { address, reason, detail } => {
+            unreachable_words(address, *reason, detail, step)
+        }
         Cause::Http(refusal) => http_words(refusal, step),
         Cause::NotMcp { content_type, body } => say(
-            format!("the reply to {step} is {content_type}, not JSON or an event stream{}", after_colon(body)),
+            format!(
+                "the reply to {step} is {content_type}, not JSON or an event stream{}",
+                after_colon(body)
+            ),
             "check the URL's path (often /mcp), and whether a sign-in page or proxy stands in front",
         ),
         Cause::Redirect { status, location, same_origin } => {
-            let why = if *same_origin { "which would drop the request's body" } else { "another origin, which gets no credentials" };
+            let why = if *same_origin {
+                "which would drop the request's body"
+            } else {
+                "another origin, which gets no credentials"
+            };
             say(
-                format!("HTTP {status}: the server redirects to {location}, {why}; it was not followed"),
+                format!(
+                    "HTTP {status}: the server redirects to {location}, {why}; it was not followed"
+                ),
                 "if you trust that address, use it as the URL",
             )
         }
@@ -135,7 +180,9 @@ fn words(cause: &Cause, step: &str) -> (String, String) {
             "look for a redirect loop, such as two rules about a trailing slash",
         ),
         Cause::ForeignEndpoint(endpoint) => say(
-            format!("the event stream names an endpoint on another origin, which gets no credentials: {endpoint}"),
+            format!(
+                "the event stream names an endpoint on another origin, which gets no credentials: {endpoint}"
+            ),
             "make the endpoint event a path, or a URL on the stream's own origin",
         ),
         Cause::StreamCut => say(
@@ -143,7 +190,9 @@ fn words(cause: &Cause, step: &str) -> (String, String) {
             "look for a crash in the server, or a proxy that buffers or cuts streams",
         ),
         Cause::SessionExpired => say(
-            format!("the MCP session had expired or was unknown to the server at {step}; the request was not sent again"),
+            format!(
+                "the MCP session had expired or was unknown to the server at {step}; the request was not sent again"
+            ),
             "look for a restart, a short session lifetime, or replicas without shared sessions",
         ),
         Cause::OAuth { message, hint } => (message.clone(), hint.clone()),
@@ -157,8 +206,12 @@ fn after_colon(text: &str) -> String {
 fn missing_command_hint(command: &str, near: Option<&str>) -> String {
     match near {
         Some(near) => format!("did you mean `{near}`?"),
-        None if command.contains(' ') => "a command is one program name: give its arguments separately".into(),
-        None if command.contains(['/', '\\']) => "check the path, and build the server first".into(),
+        None if command.contains(' ') => {
+            "a command is one program name: give its arguments separately".into()
+        }
+        None if command.contains(['/', '\\']) => {
+            "check the path, and build the server first".into()
+        }
         None => "install it, or give its full path: it is not on PATH".into(),
     }
 }
@@ -166,7 +219,8 @@ fn missing_command_hint(command: &str, near: Option<&str>) -> String {
 fn ending(status: ExitStatus) -> String {
     #[cfg(unix)]
     if let Some(number) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        let name = nix::sys::signal::Signal::try_from(number).map_or("a signal", |signal| signal.as_str());
+        let name =
+            nix::sys::signal::Signal::try_from(number).map_or("a signal", |signal| signal.as_str());
         return format!("was killed by {name} (signal {number})");
     }
     format!("exited with code {}", status.code().unwrap_or(-1))
@@ -175,49 +229,74 @@ fn ending(status: ExitStatus) -> String {
 fn exit_hint(status: ExitStatus, step: &str) -> &'static str {
     match (status.code(), step) {
         (None, _) => "look for a crash in native code, or for the system running out of memory",
-        (_, DISCOVER) => "some servers from before 2026-07-28 die of this request: try without --protocol",
-        (Some(0), "initialize") => "check that this command serves MCP on stdio and keeps reading stdin",
-        (_, "initialize" | "") => "run the same command by hand, with the same variables, to see why it stops",
+        (_, DISCOVER) => {
+            "some servers from before 2026-07-28 die of this request: try without --protocol"
+        }
+        (Some(0), "initialize") => {
+            "check that this command serves MCP on stdio and keeps reading stdin"
+        }
+        (_, "initialize" | "") => {
+            "run the same command by hand, with the same variables, to see why it stops"
+        }
         _ => "the server must survive any request: catch the error and return it",
     }
 }
 
 fn timeout_hint(step: &str) -> &'static str {
     match step {
-        DISCOVER => "a server from before 2026-07-28 may ignore this request: try without --protocol",
-        "initialize" => "check that it speaks MCP and flushes its output; for a slow start raise --timeout-ms",
+        DISCOVER => {
+            "a server from before 2026-07-28 may ignore this request: try without --protocol"
+        }
+        "initialize" => {
+            "check that it speaks MCP and flushes its output; for a slow start raise --timeout-ms"
+        }
         _ => "if it is only slow, raise --timeout-ms or timeoutMs",
     }
 }
 
 fn framing_words(framing: &Framing, step: &str) -> (String, String) {
     let (fault, hint) = match framing {
-        Framing::ByteOrderMark => {
-            ("starts with a byte order mark (BOM), which clients cannot parse".into(), "write UTF-8 without a BOM")
+        Framing::ByteOrderMark => (
+            "starts with a byte order mark (BOM), which clients cannot parse".into(),
+            "write UTF-8 without a BOM",
+        ),
+        Framing::Glued(text) => {
+            (format!("has other stdout text in front of it on its line: {text}"), LOG_TO_STDERR)
         }
-        Framing::Glued(text) => (format!("has other stdout text in front of it on its line: {text}"), LOG_TO_STDERR),
-        Framing::SeveralLines => {
-            ("is spread over several lines".into(), "write each message on one line: turn pretty printing off")
-        }
+        Framing::SeveralLines => (
+            "is spread over several lines".into(),
+            "write each message on one line: turn pretty printing off",
+        ),
         Framing::ContentLength => (
             "has a Content-Length header, as a language server's would".into(),
             "MCP on stdio has no headers: write each message as one line",
         ),
-        Framing::NoNewline => ("lacks the newline that ends a message".into(), "write \\n after each message, and flush"),
+        Framing::NoNewline => (
+            "lacks the newline that ends a message".into(),
+            "write \\n after each message, and flush",
+        ),
     };
     (format!("the reply to {step} {fault}"), hint.to_owned())
 }
 
-fn unreachable_words(address: &str, reason: Unreachable, detail: &str, step: &str) -> (String, String) {
+fn unreachable_words(
+    address: &str,
+    reason: Unreachable,
+    detail: &str,
+    step: &str,
+) -> (String, String) {
     let (message, hint) = match reason {
-        Unreachable::Refused => (format!("connection refused by {address}"), "start the server, or check the port"),
+        Unreachable::Refused => {
+            (format!("connection refused by {address}"), "start the server, or check the port")
+        }
         Unreachable::Tls => (
             format!("TLS with {address} failed: {detail}"),
             "check https:// against http://, and the certificate; SSL_CERT_FILE can name a private CA",
         ),
-        Unreachable::Connect => {
-            (format!("cannot connect to {address}: {detail}"), "check the host name, the network and any proxy variables")
-        }
+        Unreachable::Connect => (
+            format!("cannot connect to {address}: {detail}"),
+            "check the host name, the network and any proxy variables",
+        ),
         Unreachable::Dropped => (
             format!("the connection to {address} was closed during {step}: {detail}"),
             "look for a crash in the server, and check http:// against https://",
@@ -228,23 +307,34 @@ fn unreachable_words(address: &str, reason: Unreachable, detail: &str, step: &st
 
 fn http_words(refusal: &HttpRefusal, step: &str) -> (String, String) {
     let HttpRefusal { status, url, body, challenge, retry_after, error } = refusal;
-    let reason = ::http::StatusCode::from_u16(*status).ok().and_then(|code| code.canonical_reason());
+    let reason =
+        ::http::StatusCode::from_u16(*status).ok().and_then(|code| code.canonical_reason());
     let said = error.as_ref().map_or_else(|| body.clone(), ToString::to_string);
     let asked = if step.is_empty() { url } else { step };
-    let mut message = format!("HTTP {status} {} for {asked}{}", reason.unwrap_or("status"), after_colon(&said));
+    let mut message =
+        format!("HTTP {status} {} for {asked}{}", reason.unwrap_or("status"), after_colon(&said));
     for (name, value) in [("WWW-Authenticate", challenge), ("Retry-After", retry_after)] {
-        message.extend(value.iter().map(|value| format!("\n{name}: {}", excerpt(value, limits::QUOTE_BYTES))));
+        message.extend(
+            value.iter().map(|value| format!("\n{name}: {}", excerpt(value, limits::QUOTE_BYTES))),
+        );
     }
     let login = format!("mcpcanary login --url {}", shlex::try_quote(url).unwrap_or_default());
     let hint = match status {
-        401 => format!("for OAuth run `{login}`; for a fixed token send a valid one with -H 'Authorization: Bearer …'"),
-        403 => super::oauth::scope_hint(&login, challenge.as_deref())
-            .unwrap_or_else(|| "the credentials lack access, or the server refuses this host or origin".into()),
-        404 | 405 => "check the URL's path: it is often /mcp, or /sse for the older transport".into(),
+        401 => format!(
+            "for OAuth run `{login}`; for a fixed token send a valid one with -H 'Authorization: Bearer …'"
+        ),
+        403 => super::oauth::scope_hint(&login, challenge.as_deref()).unwrap_or_else(|| {
+            "the credentials lack access, or the server refuses this host or origin".into()
+        }),
+        404 | 405 => {
+            "check the URL's path: it is often /mcp, or /sse for the older transport".into()
+        }
         407 => "the proxy wants credentials: put them in the proxy variable's URL".into(),
         429 => "the server limits requests: wait, then try again".into(),
         500.. => "the server or a gateway in front of it failed: see its log".into(),
-        _ if step == DISCOVER => "it probably speaks only revisions before 2026-07-28: try without --protocol".into(),
+        _ if step == DISCOVER => {
+            "it probably speaks only revisions before 2026-07-28: try without --protocol".into()
+        }
         _ => "the text is the server's own; --trace FILE records what was sent".into(),
     };
     (message, hint)

@@ -18,8 +18,13 @@ pub fn events(response: Response) -> BoxStream<'static, Result<Sse, Cause>> {
     let counted = Arc::clone(&held);
     let chunks = response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(std::io::Error::other)?;
-        let is_too_large = counted.fetch_add(chunk.len(), Ordering::Relaxed) > limits::MESSAGE_BYTES;
-        if is_too_large { Err(std::io::ErrorKind::OutOfMemory.into()) } else { Ok::<_, std::io::Error>(chunk) }
+        let is_too_large =
+            counted.fetch_add(chunk.len(), Ordering::Relaxed) > limits::MESSAGE_BYTES;
+        if is_too_large {
+            Err(std::io::ErrorKind::OutOfMemory.into())
+        } else {
+            Ok::<_, std::io::Error>(chunk)
+        }
     });
     let events = SseStream::from_bytes_stream(chunks).scan(false, move |ended, event| {
         let is_too_large = held.swap(0, Ordering::Relaxed) > limits::MESSAGE_BYTES;

@@ -17,16 +17,28 @@ pub struct Failure {
 
 #[derive(Clone, Debug)]
 pub enum Cause {
-    CommandNotFound { command: String, near: Option<String> },
+    CommandNotFound {
+        command: String,
+        near: Option<String>,
+    },
     NoSuchFolder(PathBuf),
-    Spawn { command: String, error: String },
+    Spawn {
+        command: String,
+        error: String,
+    },
     Exited(ExitStatus),
     StdoutClosed,
     Timeout(Duration),
-    NeverListened { url: String, waited: Duration },
+    NeverListened {
+        url: String,
+        waited: Duration,
+    },
     PortTaken(String),
     Framing(Framing),
-    InvalidJson { error: String, near: String },
+    InvalidJson {
+        error: String,
+        near: String,
+    },
     /// What is wrong with a reply, as the end of a sentence.
     Malformed(String),
     TooLarge,
@@ -34,7 +46,10 @@ pub enum Cause {
     TooDeep,
     Refused(RpcError),
     UnknownRevision(String),
-    OtherRevision { asked: Revision, offered: String },
+    OtherRevision {
+        asked: Revision,
+        offered: String,
+    },
     CursorLoop(String),
     TooManyPages,
     TooManyRounds,
@@ -43,15 +58,29 @@ pub enum Cause {
     /// The URL or a header cannot be sent.
     BadRequest(String),
     PrivateAddress(String),
-    Unreachable { address: String, reason: Unreachable, detail: String },
+    Unreachable {
+        address: String,
+        reason: Unreachable,
+        detail: String,
+    },
     Http(HttpRefusal),
-    NotMcp { content_type: String, body: String },
-    Redirect { status: u16, location: String, same_origin: bool },
+    NotMcp {
+        content_type: String,
+        body: String,
+    },
+    Redirect {
+        status: u16,
+        location: String,
+        same_origin: bool,
+    },
     RedirectLoop,
     ForeignEndpoint(String),
     StreamCut,
     SessionExpired,
-    OAuth { message: String, hint: String },
+    OAuth {
+        message: String,
+        hint: String,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -85,7 +114,12 @@ pub struct HttpRefusal {
 
 impl From<Cause> for Failure {
     fn from(cause: Cause) -> Self {
-        Self { cause: Box::new(cause), step: String::new(), evidence: Vec::new(), stderr: Vec::new() }
+        Self {
+            cause: Box::new(cause),
+            step: String::new(),
+            evidence: Vec::new(),
+            stderr: Vec::new(),
+        }
     }
 }
 
@@ -94,7 +128,11 @@ impl Cause {
     pub fn ends_session(&self) -> bool {
         matches!(
             self,
-            Self::Exited(_) | Self::StdoutClosed | Self::TooLarge | Self::SessionExpired | Self::Unreachable { .. }
+            Self::Exited(_)
+                | Self::StdoutClosed
+                | Self::TooLarge
+                | Self::SessionExpired
+                | Self::Unreachable { .. }
         )
     }
 }
@@ -116,7 +154,13 @@ impl Failure {
     }
 
     pub fn needs_sign_in(&self) -> bool {
-        self.http().is_some_and(|refusal| refusal.status == 401 || (refusal.status == 403 && refusal.challenge.is_some()))
+        self.http().is_some_and(|refusal| {
+            refusal.status == 401 || (refusal.status == 403 && refusal.challenge.is_some())
+        })
+    }
+
+    pub fn is_private_address(&self) -> bool {
+        matches!(*self.cause, Cause::PrivateAddress(_))
     }
 
     /// The wait that the server asked for, where it gave one in seconds.
@@ -126,7 +170,8 @@ impl Failure {
 
     /// Whether the server turned down this way of opening, so that another may work.
     pub fn refuses_opening(&self) -> bool {
-        let is_refusal = |status| (400..500).contains(&status) && ![401, 403, 407, 408, 429].contains(&status);
+        let is_refusal =
+            |status| (400..500).contains(&status) && ![401, 403, 407, 408, 429].contains(&status);
         matches!(*self.cause, Cause::Refused(_) | Cause::OtherRevision { .. })
             || self.http().is_some_and(|refusal| is_refusal(refusal.status))
     }

@@ -49,7 +49,9 @@ pub fn split(text: &str) -> Frame<'_> {
             _ => Frame::Noise,
         },
         Some(b'[') => match serde_json::from_str::<Vec<Envelope>>(text) {
-            Ok(batch) if !batch.is_empty() && batch.iter().all(Envelope::is_protocol) => Frame::Batch(batch),
+            Ok(batch) if !batch.is_empty() && batch.iter().all(Envelope::is_protocol) => {
+                Frame::Batch(batch)
+            }
             _ => Frame::Noise,
         },
         _ => Frame::Noise,
@@ -67,7 +69,10 @@ pub fn invalid_json(text: &str, error: &serde_json::Error) -> Cause {
     let located = again.as_ref().unwrap_or(error);
     let line = masked.lines().nth(located.line().saturating_sub(1)).unwrap_or_default();
     let start = line.floor_char_boundary(located.column().saturating_sub(40));
-    Cause::InvalidJson { error: excerpt(&error.to_string(), 120), near: excerpt(&line[start..], 80) }
+    Cause::InvalidJson {
+        error: excerpt(&error.to_string(), 120),
+        near: excerpt(&line[start..], 80),
+    }
 }
 
 impl Envelope<'_> {
@@ -96,13 +101,17 @@ impl Envelope<'_> {
             return malformed("lacks \"jsonrpc\": \"2.0\", so clients drop it");
         }
         match (self.result, self.error) {
-            (Some(_), Some(error)) => {
-                malformed(&format!("has both a result and an error: {}", excerpt(error.get(), limits::QUOTE_BYTES)))
-            }
+            (Some(_), Some(error)) => malformed(&format!(
+                "has both a result and an error: {}",
+                excerpt(error.get(), limits::QUOTE_BYTES)
+            )),
             (None, None) => malformed("has neither a result nor an error"),
             (Some(result), None) => match value(result, mended)? {
                 result @ Value::Object(_) => Ok(Answer::Result(result)),
-                _ => malformed(&format!("has a result that is no object: {}", excerpt(result.get(), 80))),
+                _ => malformed(&format!(
+                    "has a result that is no object: {}",
+                    excerpt(result.get(), 80)
+                )),
             },
             (None, Some(error)) => match rpc_error(value(error, mended)?) {
                 Some(error) => Ok(Answer::Error(error)),
@@ -132,8 +141,11 @@ pub fn value(raw: &RawValue, mended: &mut dyn FnMut(&str)) -> Result<Value, Caus
         if measure(text).depth > limits::NESTING {
             return Err(Cause::TooDeep);
         }
-        let value = serde_json::from_str(&without_lone_surrogates(text)).map_err(|_| invalid_json(text, &error))?;
-        mended("half of a surrogate pair, which strict parsers refuse; cut text between characters");
+        let value = serde_json::from_str(&without_lone_surrogates(text))
+            .map_err(|_| invalid_json(text, &error))?;
+        mended(
+            "half of a surrogate pair, which strict parsers refuse; cut text between characters",
+        );
         Ok(value)
     })
 }

@@ -1,10 +1,12 @@
 //! One attempt to open a session in one era, and the client that rmcp runs for it.
 
 use rmcp::model::{
-    ClientResult, CustomResult, ErrorCode, Implementation, InitializeRequestParams, ProtocolVersion,
-    ServerNotification, ServerRequest,
+    ClientResult, CustomResult, ErrorCode, Implementation, InitializeRequestParams,
+    ProtocolVersion, ServerNotification, ServerRequest,
 };
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RequestContext, RunningService};
+use rmcp::service::{
+    ClientLifecycleMode, ClientServiceExt, NotificationContext, RequestContext, RunningService,
+};
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleClient, Service};
 use serde_json::Value;
@@ -35,11 +37,16 @@ pub async fn greet(
     deadline: Deadline,
 ) -> Result<Greeted, Failure> {
     let version: ProtocolVersion = serde_json::from_value(asked.name().into()).unwrap_or_default();
-    let capabilities = serde_json::from_value(tap.options().capabilities.to_json()).unwrap_or_default();
+    let capabilities =
+        serde_json::from_value(tap.options().capabilities.to_json()).unwrap_or_default();
     let identity = Implementation::new("mcpcanary", env!("CARGO_PKG_VERSION"));
-    let client = Client(InitializeRequestParams::new(capabilities, identity).with_protocol_version(version.clone()));
+    let client = Client(
+        InitializeRequestParams::new(capabilities, identity).with_protocol_version(version.clone()),
+    );
     let (step, lifecycle) = match asked.is_modern() {
-        true => ("server/discover", ClientLifecycleMode::Discover { preferred_versions: vec![version] }),
+        true => {
+            ("server/discover", ClientLifecycleMode::Discover { preferred_versions: vec![version] })
+        }
         false => ("initialize", ClientLifecycleMode::Initialize),
     };
     tap.lock().is_modern = asked.is_modern();
@@ -50,8 +57,11 @@ pub async fn greet(
         Answer::Error(error) => return Err(failed(Cause::Refused(error))),
     };
     let revision = agreed(&result, asked, is_pinned).map_err(failed)?;
-    let service = served.and_then(|served| served.map_err(|error| Cause::Malformed(format!("did not open a session: {error}"))));
-    let service = service.map_err(|cause| Failure { step: "notifications/initialized".into(), ..cause.into() })?;
+    let service = served.and_then(|served| {
+        served.map_err(|error| Cause::Malformed(format!("did not open a session: {error}")))
+    });
+    let service = service
+        .map_err(|cause| Failure { step: "notifications/initialized".into(), ..cause.into() })?;
     tap.lock().is_modern = revision.is_modern();
     Ok(Greeted { service, revision, catalog: catalog(result, revision, tap).map_err(failed)? })
 }
@@ -60,7 +70,8 @@ fn agreed(result: &Value, asked: Revision, is_pinned: bool) -> Result<Revision, 
     let field = if asked.is_modern() { "supportedVersions" } else { "protocolVersion" };
     let offered = result.get(field).ok_or_else(|| Cause::Malformed(format!("has no {field}")))?;
     let shown = excerpt(&offered.to_string(), 200);
-    if offered.as_array().is_some_and(|all| asked.is_modern() && all.contains(&asked.name().into())) {
+    if offered.as_array().is_some_and(|all| asked.is_modern() && all.contains(&asked.name().into()))
+    {
         return Ok(asked);
     }
     match offered.as_str().and_then(|name| name.parse().ok()) {
@@ -80,7 +91,10 @@ fn catalog(mut result: Value, revision: Revision, tap: &Tap) -> Result<Catalog, 
     };
     let is_whole = server_info["name"].is_string() && server_info["version"].is_string();
     if !is_whole && !revision.is_modern() {
-        tap.lock().warn("serverInfo lacks a name or a version, and clients on the official SDKs refuse that".into());
+        tap.lock().warn(
+            "serverInfo lacks a name or a version, and clients on the official SDKs refuse that"
+                .into(),
+        );
     }
     Ok(Catalog {
         protocol_version: Some(revision.name().to_owned()),
@@ -93,18 +107,30 @@ fn catalog(mut result: Value, revision: Revision, tap: &Tap) -> Result<Catalog, 
 
 impl Service<RoleClient> for Client {
     /// The tap has already chosen the answer, and sent it along as the stand-in's params.
-    async fn handle_request(&self, request: ServerRequest, _: RequestContext<RoleClient>) -> Result<ClientResult, ErrorData> {
+    async fn handle_request(
+        &self,
+        request: ServerRequest,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ClientResult, ErrorData> {
         let ServerRequest::CustomRequest(stand_in) = request else {
             return Ok(ClientResult::empty(()));
         };
         let params = stand_in.params.unwrap_or_default();
         match params.get("result") {
             Some(result) => Ok(ClientResult::CustomResult(CustomResult(result.clone()))),
-            None => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, params["message"].as_str().unwrap_or_default().to_owned(), None)),
+            None => Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                params["message"].as_str().unwrap_or_default().to_owned(),
+                None,
+            )),
         }
     }
 
-    async fn handle_notification(&self, _: ServerNotification, _: NotificationContext<RoleClient>) -> Result<(), ErrorData> {
+    async fn handle_notification(
+        &self,
+        _: ServerNotification,
+        _: NotificationContext<RoleClient>,
+    ) -> Result<(), ErrorData> {
         Ok(())
     }
 

@@ -56,7 +56,9 @@ impl Web {
     pub fn post_failed(&self, id: Option<i64>, cause: Cause) -> Option<Value> {
         let mut state = self.tap().lock();
         if id.is_none() {
-            state.warn(Failure { step: "a notification".into(), ..cause.into() }.diagnosis().message);
+            state.warn(
+                Failure { step: "a notification".into(), ..cause.into() }.diagnosis().message,
+            );
         } else if id.is_some_and(|id| state.awaits(id)) {
             return state.fail(cause);
         }
@@ -84,14 +86,19 @@ impl Web {
             return Ok(Posted::Accepted);
         } else {
             match web::content_type(&response).as_str() {
-                EVENT_STREAM => return Ok(Posted::Sse(self.stand_in_events(response, message.id), session)),
+                EVENT_STREAM => {
+                    return Ok(Posted::Sse(self.stand_in_events(response, message.id), session));
+                }
                 "application/json" => self.body(response).await?,
                 _ => return Err(self.not_mcp(response).await),
             }
         };
-        let stand_ins = if is_awaited() { self.tap().incoming(&body, Origin::Body) } else { Vec::new() };
+        let stand_ins =
+            if is_awaited() { self.tap().incoming(&body, Origin::Body) } else { Vec::new() };
         let reply = stand_ins.into_iter().rfind(|stand_in| stand_in.get("method").is_none());
-        let reply = reply.and_then(stand_in::typed).ok_or(Cause::Malformed("is a JSON body without a reply in it".into()))?;
+        let reply = reply
+            .and_then(stand_in::typed)
+            .ok_or(Cause::Malformed("is a JSON body without a reply in it".into()))?;
         Ok(Posted::Json(reply, session))
     }
 
@@ -107,9 +114,13 @@ impl Web {
                 }
                 // rmcp resumes a cut stream where it can, and says so where it cannot.
                 Err(Cause::StreamCut) => (Sse::default(), Vec::new()),
-                Err(cause) => (Sse::default(), request.and_then(|_| web.post_failed(request, cause)).into_iter().collect()),
+                Err(cause) => (
+                    Sse::default(),
+                    request.and_then(|_| web.post_failed(request, cause)).into_iter().collect(),
+                ),
             };
-            let messages = stand_ins.into_iter().map(|stand_in| Sse::default().data(stand_in::text(stand_in)));
+            let messages =
+                stand_ins.into_iter().map(|stand_in| Sse::default().data(stand_in::text(stand_in)));
             stream::iter(std::iter::once(mark).chain(messages).map(Ok))
         };
         events(response).flat_map(swap).boxed()
@@ -142,9 +153,17 @@ impl StreamableHttpClient for Web {
         }))
     }
 
-    async fn delete_session(&self, _uri: Arc<str>, session: Arc<str>, _token: Option<String>, given: Headers) -> Outcome<()> {
+    async fn delete_session(
+        &self,
+        _uri: Arc<str>,
+        session: Arc<str>,
+        _token: Option<String>,
+        given: Headers,
+    ) -> Outcome<()> {
         // A server may refuse to end a session, and we are leaving anyway.
-        let _ = self.send(Method::DELETE, self.url(), headers(given, Some(&session), "*/*"), None).await;
+        let _ = self
+            .send(Method::DELETE, self.url(), headers(given, Some(&session), "*/*"), None)
+            .await;
         Ok(())
     }
 
@@ -159,7 +178,10 @@ impl StreamableHttpClient for Web {
         let mut headers = headers(given, session.as_deref(), EVENT_STREAM);
         headers.extend(last_event.and_then(|id| web::header("last-event-id", &id).ok()));
         match self.send(Method::GET, self.url(), headers, None).await {
-            Ok(response) if response.status().is_success() && web::content_type(&response) == EVENT_STREAM => {
+            Ok(response)
+                if response.status().is_success()
+                    && web::content_type(&response) == EVENT_STREAM =>
+            {
                 Ok(self.stand_in_events(response, None))
             }
             _ => Err(StreamableHttpError::ServerDoesNotSupportSse),

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use super::Options;
 use super::failure::Failure;
 use super::request::{Deadline, Session};
-use super::Options;
 use crate::mcp::{Catalog, Listing, RpcError, Server};
 use crate::outcome::Diagnosis;
 
@@ -28,26 +28,40 @@ pub async fn inspect(server: &Server, options: &Options) -> Result<Inspection, F
 impl Session {
     /// Lists all that the server advertises. Only a failure to list the tools is an error.
     pub async fn inspect(&mut self) -> Result<Inspection, Failure> {
-        let mut found = Inspection { catalog: self.identity.clone(), startup: self.startup, warnings: Vec::new(), faults: Vec::new() };
+        let mut found = Inspection {
+            catalog: self.identity.clone(),
+            startup: self.startup,
+            warnings: Vec::new(),
+            faults: Vec::new(),
+        };
         for listing in Listing::ALL {
             if !self.identity.offers(listing) {
                 continue;
             }
-            let failure = match self.list(listing, Deadline::after(self.link.tap.options().timeout)).await {
-                Ok(listed) => {
-                    let hint = "clients refuse the item, and some the whole list";
-                    found.faults.extend(listed.faults.into_iter().map(|fault| Diagnosis::new(fault).with_hint(hint)));
-                    found.catalog.set(listing, listed.items);
-                    continue;
-                }
-                Err(failure) => failure,
-            };
-            let is_unknown = failure.rpc_error().is_some_and(|error| error.code == RpcError::METHOD_NOT_FOUND);
+            let failure =
+                match self.list(listing, Deadline::after(self.link.tap.options().timeout)).await {
+                    Ok(listed) => {
+                        let hint = "clients refuse the item, and some the whole list";
+                        found.faults.extend(
+                            listed
+                                .faults
+                                .into_iter()
+                                .map(|fault| Diagnosis::new(fault).with_hint(hint)),
+                        );
+                        found.catalog.set(listing, listed.items);
+                        continue;
+                    }
+                    Err(failure) => failure,
+                };
+            let is_unknown =
+                failure.rpc_error().is_some_and(|error| error.code == RpcError::METHOD_NOT_FOUND);
             match listing {
                 _ if listing == Listing::Tools || self.is_broken() => return Err(failure),
                 // Many servers with resources have no templates and no handler for them.
                 Listing::ResourceTemplates if is_unknown => {}
-                _ if is_unknown => found.warnings.push(format!("{}, though it advertises them", failure.diagnosis().message)),
+                _ if is_unknown => found
+                    .warnings
+                    .push(format!("{}, though it advertises them", failure.diagnosis().message)),
                 _ => found.faults.push(failure.diagnosis()),
             }
         }

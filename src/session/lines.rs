@@ -19,7 +19,8 @@ impl Lines {
                 stand_ins.extend(tap.incoming(&chunk[..end], Origin::Stdout));
             } else {
                 self.hold(&chunk[..end])?;
-                stand_ins.extend(tap.incoming(&std::mem::take(&mut self.unfinished), Origin::Stdout));
+                stand_ins
+                    .extend(tap.incoming(&std::mem::take(&mut self.unfinished), Origin::Stdout));
             }
             chunk = &chunk[end + 1..];
         }
@@ -46,11 +47,39 @@ mod tests {
     use crate::session::Options;
 
     const PIECES: &[&str] = &[
-        "{", "}", "[", "]", ",", ":", "\"", "\\", "\n", "\r\n", "\u{feff}", "é", "null", "NaN", "1e999",
-        "\"jsonrpc\":\"2.0\"", "\"id\":1", "\"id\":\"1\"", "\"id\":null", "\"result\":", "\"error\":",
-        "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":", "{\"jsonrpc\":\"2.0\",\"id\":7,\"method\":",
-        "\"elicitation/create\"", "\"params\":", "{\"code\":1,\"message\":\"m\"}", "{\"a\":\"\\ud83d",
-        "\\ude00", "\"}}\n", "Content-Length: 3", "{\"tools\":[7,{}]}", "://u:p@", "{\n",
+        "{",
+        "}",
+        "[",
+        "]",
+        ",",
+        ":",
+        "\"",
+        "\\",
+        "\n",
+        "\r\n",
+        "\u{feff}",
+        "é",
+        "null",
+        "NaN",
+        "1e999",
+        "\"jsonrpc\":\"2.0\"",
+        "\"id\":1",
+        "\"id\":\"1\"",
+        "\"id\":null",
+        "\"result\":",
+        "\"error\":",
+        "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":",
+        "{\"jsonrpc\":\"2.0\",\"id\":7,\"method\":",
+        "\"elicitation/create\"",
+        "\"params\":",
+        "{\"code\":1,\"message\":\"m\"}",
+        "{\"a\":\"\\ud83d",
+        "\\ude00",
+        "\"}}\n",
+        "Content-Length: 3",
+        "{\"tools\":[7,{}]}",
+        "://u:p@",
+        "{\n",
     ];
 
     fn noise() -> impl Strategy<Value = Vec<u8>> {

@@ -29,11 +29,16 @@ impl Session {
         let mut params = Value::Null;
         let before = self.link.tap.lock().received_bytes;
         let cause = loop {
-            let reply = self.request(listing.method(), params, deadline).await.map_err(|mut failure| {
-                let pages = count(cursors.len(), "page");
-                failure.evidence.extend((!cursors.is_empty()).then(|| format!("{pages} had arrived, each with a cursor for another")));
-                failure
-            })?;
+            let reply =
+                self.request(listing.method(), params, deadline).await.map_err(|mut failure| {
+                    let pages = count(cursors.len(), "page");
+                    failure.evidence.extend(
+                        (!cursors.is_empty()).then(|| {
+                            format!("{pages} had arrived, each with a cursor for another")
+                        }),
+                    );
+                    failure
+                })?;
             listed.latency += reply.latency;
             let mut page = match reply.answer {
                 Answer::Result(page) => page,
@@ -45,10 +50,15 @@ impl Session {
             listed.items.extend(items);
             let cursor = match page.get("nextCursor") {
                 Some(Value::String(cursor)) => cursor,
-                Some(other) if !other.is_null() => break Cause::Malformed("has a nextCursor that is no string".into()),
+                Some(other) if !other.is_null() => {
+                    break Cause::Malformed("has a nextCursor that is no string".into());
+                }
                 end => {
                     if end.is_some() {
-                        self.warn(format!("{} has a null nextCursor, which some clients refuse; leave it out", listing.method()));
+                        self.warn(format!(
+                            "{} has a null nextCursor, which some clients refuse; leave it out",
+                            listing.method()
+                        ));
                     }
                     return Ok(self.checked(listing, listed));
                 }
@@ -58,7 +68,10 @@ impl Session {
             } else if cursors.len() >= limits::PAGES {
                 break Cause::TooManyPages;
             } else if self.link.tap.lock().received_bytes - before > limits::LISTING_BYTES {
-                break Cause::Malformed(format!("goes on, cursor after cursor, past the limit of {} MB", limits::LISTING_BYTES >> 20));
+                break Cause::Malformed(format!(
+                    "goes on, cursor after cursor, past the limit of {} MB",
+                    limits::LISTING_BYTES >> 20
+                ));
             }
             params = json!({ "cursor": cursor });
         };
@@ -81,7 +94,9 @@ impl Session {
             match shape_fault(listing, item) {
                 Some(_) if listed.faults.len() >= FAULTS_SHOWN => unshown += 1,
                 Some(fault) => listed.faults.push(format!("{} {fault}", name())),
-                None if !seen.insert(id) => self.warn(format!("{} is listed more than once; clients keep only one", name())),
+                None if !seen.insert(id) => {
+                    self.warn(format!("{} is listed more than once; clients keep only one", name()))
+                }
                 None => {}
             }
         }
@@ -91,15 +106,24 @@ impl Session {
 }
 
 fn shape_fault(listing: Listing, item: &Value) -> Option<String> {
-    if let Some(field) = [listing.identifier(), "name"].into_iter().find(|field| !item[field].is_string()) {
+    if let Some(field) =
+        [listing.identifier(), "name"].into_iter().find(|field| !item[field].is_string())
+    {
         return Some(format!("has no `{field}` string"));
     }
-    if let Some(description) = item.get("description").filter(|description| !description.is_string()) {
-        return Some(format!("has the description {}, which is no string", excerpt(&description.to_string(), 40)));
+    if let Some(description) =
+        item.get("description").filter(|description| !description.is_string())
+    {
+        return Some(format!(
+            "has the description {}, which is no string",
+            excerpt(&description.to_string(), 40)
+        ));
     }
     match (listing, item.get("inputSchema")) {
         (Listing::Tools, None) => Some("has no inputSchema".into()),
-        (Listing::Tools, Some(schema)) if schema["type"] != "object" => Some("has an inputSchema that is not of \"type\": \"object\"".into()),
+        (Listing::Tools, Some(schema)) if schema["type"] != "object" => {
+            Some("has an inputSchema that is not of \"type\": \"object\"".into())
+        }
         _ => None,
     }
 }

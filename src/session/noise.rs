@@ -28,7 +28,9 @@ impl Noise {
     /// Notes a line, and gives the fault in framing that it proves, if any.
     pub fn note(&mut self, line: &str, awaited: Option<i64>) -> Option<Framing> {
         let is_awaited = |text: &str| match frame::split(text) {
-            Frame::Message(reply) => reply.method.is_none() && reply.own_id().map(|(id, _)| id) == awaited,
+            Frame::Message(reply) => {
+                reply.method.is_none() && reply.own_id().map(|(id, _)| id) == awaited
+            }
             _ => false,
         };
         if line.get(..15).is_some_and(|head| head.eq_ignore_ascii_case("content-length:")) {
@@ -81,14 +83,23 @@ impl Noise {
 
     pub fn unfinished(&self) -> Option<String> {
         let head = excerpt(&String::from_utf8_lossy(&self.unfinished_head), QUOTE_BYTES);
-        (self.unfinished_length > 0)
-            .then(|| format!("{} of an unfinished line had arrived on stdout: {head}", count(self.unfinished_length, "byte")))
+        (self.unfinished_length > 0).then(|| {
+            format!(
+                "{} of an unfinished line had arrived on stdout: {head}",
+                count(self.unfinished_length, "byte")
+            )
+        })
     }
 
     /// The lines noted since the last call, as one remark.
     pub fn take_summary(&mut self) -> Option<String> {
         let lines = std::mem::take(&mut self.lines);
         let quoted = std::mem::take(&mut self.quoted).join("\n");
-        (lines > 0).then(|| format!("stdout carried {} of other text than MCP; log to stderr instead:\n{quoted}", count(lines, "line")))
+        (lines > 0).then(|| {
+            format!(
+                "stdout carried {} of other text than MCP; log to stderr instead:\n{quoted}",
+                count(lines, "line")
+            )
+        })
     }
 }

@@ -49,7 +49,11 @@ impl Exit {
 impl Process {
     pub fn spawn(launch: &Launch, tap: &Tap) -> Result<Self, Cause> {
         let mut command = CommandWrap::with_new(program(launch)?, |command| {
-            command.args(&launch.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            command
+                .args(&launch.args)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped());
             for name in &launch.withheld {
                 command.env_remove(name);
             }
@@ -62,10 +66,10 @@ impl Process {
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
-        let mut child = command
-            .wrap(KillOnDrop)
-            .spawn()
-            .map_err(|error| Cause::Spawn { command: launch.command.clone(), error: error.to_string() })?;
+        let mut child = command.wrap(KillOnDrop).spawn().map_err(|error| Cause::Spawn {
+            command: launch.command.clone(),
+            error: error.to_string(),
+        })?;
         let group = Group::register(child.id());
         let (stderr, mut readers, mut waiting) = (Tail::default(), JoinSet::new(), JoinSet::new());
         if let Some(pipe) = child.stderr().take() {
@@ -83,7 +87,8 @@ impl Process {
             let _ = timeout(LEAVE_BY_ITSELF, self.exit.wait()).await;
         }
         self.group.end().await;
-        let _ = timeout(LAST_OUTPUT, async { while self.readers.join_next().await.is_some() {} }).await;
+        let _ =
+            timeout(LAST_OUTPUT, async { while self.readers.join_next().await.is_some() {} }).await;
     }
 }
 
@@ -100,15 +105,20 @@ fn program(launch: &Launch) -> Result<PathBuf, Cause> {
     if !cwd.is_dir() {
         return Err(Cause::NoSuchFolder(cwd.to_owned()));
     }
-    let own_path = launch.env.iter().rfind(|(name, _)| name == "PATH" || (cfg!(windows) && name == "Path"));
-    let path = own_path.map(|(_, value)| OsString::from(value)).or_else(|| std::env::var_os("PATH"));
+    let own_path =
+        launch.env.iter().rfind(|(name, _)| name == "PATH" || (cfg!(windows) && name == "Path"));
+    let path =
+        own_path.map(|(_, value)| OsString::from(value)).or_else(|| std::env::var_os("PATH"));
     let cwd = std::path::absolute(cwd).unwrap_or_default();
     which::which_in(&launch.command, path.as_ref(), &cwd).map_err(|_| {
         let command = launch.command.clone();
         if command.contains(['/', '\\']) && cwd.join(&command).exists() {
             return Cause::Spawn { command, error: "it is not an executable file".into() };
         }
-        Cause::CommandNotFound { near: near_match(&command, &path.unwrap_or_default(), &cwd), command }
+        Cause::CommandNotFound {
+            near: near_match(&command, &path.unwrap_or_default(), &cwd),
+            command,
+        }
     })
 }
 
@@ -116,8 +126,10 @@ fn near_match(command: &str, path: &OsString, cwd: &Path) -> Option<String> {
     if cwd.join(command).is_file() {
         return Some(format!("./{command}"));
     }
-    let entries = std::env::split_paths(path).filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let entries =
+        std::env::split_paths(path).filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let mut names: Vec<String> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.retain(|name| name != command);
     // Of equally near names, one that starts alike is the likelier.
     names.sort_by_cached_key(|name| (name.chars().next() != command.chars().next(), name.clone()));

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use rmcp::RoleClient;
 use rmcp::model::{ClientRequest, CustomRequest};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
-use rmcp::RoleClient;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -68,7 +68,8 @@ impl Deadline {
             Some(Err(cause)) => (cause, Vec::new()),
             None => {
                 let framing = state.noise.suspicion().map(Cause::Framing);
-                let otherwise = if timed_out { Cause::Timeout(self.limit) } else { Cause::StreamCut };
+                let otherwise =
+                    if timed_out { Cause::Timeout(self.limit) } else { Cause::StreamCut };
                 (state.closed.clone().or(framing).unwrap_or(otherwise), state.give_up())
             }
         };
@@ -79,24 +80,43 @@ impl Deadline {
 impl Session {
     pub(super) fn new(link: Link, greeted: Greeted, startup: Duration) -> Self {
         let Greeted { service, revision, catalog } = greeted;
-        Self { revision, identity: catalog, startup, link, subscription: None, service, is_broken: false }
+        Self {
+            revision,
+            identity: catalog,
+            startup,
+            link,
+            subscription: None,
+            service,
+            is_broken: false,
+        }
     }
 
     /// Sends one request, once. A JSON-RPC error is a reply, not a failure.
-    pub async fn request(&mut self, method: &str, params: Value, deadline: Deadline) -> Result<Reply, Failure> {
+    pub async fn request(
+        &mut self,
+        method: &str,
+        params: Value,
+        deadline: Deadline,
+    ) -> Result<Reply, Failure> {
         let (mut timed_out, mut token) = (false, Value::Null);
         if let Some(mut handle) = self.send(method, params).await {
             token = serde_json::to_value(&handle.progress_token).unwrap_or_default();
             timed_out = deadline.within(&mut handle.rx).await.is_err();
             if timed_out {
-                let _ = tokio::time::timeout(Duration::from_millis(100), handle.cancel(Some("timed out".into()))).await;
+                let _ = tokio::time::timeout(
+                    Duration::from_millis(100),
+                    handle.cancel(Some("timed out".into())),
+                )
+                .await;
             }
         }
         match deadline.reply(&self.link.tap, method, timed_out) {
             Ok(mut reply) => {
                 reply.notifications = self.link.tap.lock().take_notifications();
                 reply.notifications.retain(|sent| {
-                    sent.method != "notifications/progress" || sent.params.is_null() || sent.params["progressToken"] == token
+                    sent.method != "notifications/progress"
+                        || sent.params.is_null()
+                        || sent.params["progressToken"] == token
                 });
                 Ok(reply)
             }
@@ -104,11 +124,18 @@ impl Session {
         }
     }
 
-    pub(super) async fn send(&self, method: &str, mut params: Value) -> Option<RequestHandle<RoleClient>> {
+    pub(super) async fn send(
+        &self,
+        method: &str,
+        mut params: Value,
+    ) -> Option<RequestHandle<RoleClient>> {
         let mut options = PeerRequestOptions::default();
         let meta = params.as_object_mut().and_then(|params| params.shift_remove("_meta"));
         options.meta = meta.and_then(|meta| serde_json::from_value(meta).ok());
-        let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params).filter(Value::is_object)));
+        let request = ClientRequest::CustomRequest(CustomRequest::new(
+            method,
+            Some(params).filter(Value::is_object),
+        ));
         self.service.peer().send_request_with_option(request, options).await.ok()
     }
 
@@ -138,7 +165,11 @@ impl Session {
     }
 
     /// Forgets what was logged and notified so far, and sets the headers and answers from here on.
-    pub fn prepare(&mut self, headers: &[(String, Option<String>)], answers: Vec<Scripted>) -> Result<(), Failure> {
+    pub fn prepare(
+        &mut self,
+        headers: &[(String, Option<String>)],
+        answers: Vec<Scripted>,
+    ) -> Result<(), Failure> {
         if let Some(web) = &self.link.web {
             let convert = |(name, value): &(String, Option<String>)| {
                 let (name, converted) = web::header(name, value.as_deref().unwrap_or_default())?;

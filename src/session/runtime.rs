@@ -106,7 +106,12 @@ fn signal(_group: u32, _signal: Signal) -> bool {
 #[cfg(unix)]
 fn interruption() -> impl Future<Output = i32> + Send {
     use tokio::signal::unix::{SignalKind, signal};
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+    let kinds = [
+        SignalKind::interrupt(),
+        SignalKind::terminate(),
+        SignalKind::hangup(),
+        SignalKind::quit(),
+    ];
     let listen = |kind: SignalKind| {
         let listener = signal(kind);
         Box::pin(async move {

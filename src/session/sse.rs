@@ -61,7 +61,12 @@ async fn read(web: Web, mut events: Events, incoming: mpsc::Sender<Value>) {
     web.tap().lock().closed = Some(cause);
 }
 
-async fn write(web: Web, endpoint: Url, mut outgoing: mpsc::Receiver<Outgoing>, incoming: mpsc::WeakSender<Value>) {
+async fn write(
+    web: Web,
+    endpoint: Url,
+    mut outgoing: mpsc::Receiver<Outgoing>,
+    incoming: mpsc::WeakSender<Value>,
+) {
     let mut requests = JoinSet::new();
     while let Some(message) = outgoing.recv().await {
         let is_request = message.id.is_some();

@@ -34,8 +34,10 @@ pub fn reply(id: i64, method: &str, answer: Option<&Answer>, is_modern: bool) ->
         // rmcp learns which arguments travel as `Mcp-Param-*` headers only from this list.
         ("tools/list", Some(Answer::Result(result))) if is_modern => {
             let tools = result["tools"].as_array().into_iter().flatten();
-            let usable = tools.filter(|tool| tool["name"].is_string() && tool["inputSchema"].is_object());
-            let brief = |tool: &Value| json!({ "name": tool["name"], "inputSchema": tool["inputSchema"] });
+            let usable =
+                tools.filter(|tool| tool["name"].is_string() && tool["inputSchema"].is_object());
+            let brief =
+                |tool: &Value| json!({ "name": tool["name"], "inputSchema": tool["inputSchema"] });
             json!({ "tools": usable.map(brief).collect::<Vec<_>>() })
         }
         _ => return id.into(),

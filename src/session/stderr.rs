@@ -43,7 +43,9 @@ impl Tail {
         let text = String::from_utf8_lossy(&bytes);
         let masked = mask(&text);
         let skipped = if bytes.len() > STDERR_BYTES_KEPT { MARGIN } else { 0 };
-        let lines = masked[masked.floor_char_boundary(skipped)..].lines().filter(|line| !line.trim().is_empty());
+        let lines = masked[masked.floor_char_boundary(skipped)..]
+            .lines()
+            .filter(|line| !line.trim().is_empty());
         let mut last: Vec<String> = lines.rev().take(STDERR_LINES_SHOWN).map(shortened).collect();
         last.reverse();
         last

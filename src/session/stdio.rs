@@ -54,7 +54,11 @@ async fn read(stdout: ChildStdout, mut exit: Exit, tap: Tap, incoming: mpsc::Sen
     tap.lock().closed = Some(cause);
 }
 
-async fn pump(mut stdout: ChildStdout, tap: &Tap, incoming: &mpsc::Sender<Value>) -> Result<(), Cause> {
+async fn pump(
+    mut stdout: ChildStdout,
+    tap: &Tap,
+    incoming: &mpsc::Sender<Value>,
+) -> Result<(), Cause> {
     let mut lines = Lines::default();
     let mut chunk = Vec::with_capacity(64 << 10);
     while let Ok(1..) = stdout.read_buf(&mut chunk).await {

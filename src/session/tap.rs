@@ -109,14 +109,19 @@ impl Tap {
     /// Notes that `bytes`, seen in `place`, hold the planted secret, if they do.
     pub fn look_for_leak(&self, bytes: &[u8], place: &str) {
         let planted = self.0.options.planted;
-        if let Some(at) = planted.and_then(|secret| memchr::memmem::find(bytes, secret.as_bytes())) {
+        if let Some(at) = planted.and_then(|secret| memchr::memmem::find(bytes, secret.as_bytes()))
+        {
             // Masking goes first, so the start of the quote is found in the masked text.
-            let near = String::from_utf8_lossy(&bytes[at.saturating_sub(4096)..bytes.len().min(at + 4096)]);
+            let near = String::from_utf8_lossy(
+                &bytes[at.saturating_sub(4096)..bytes.len().min(at + 4096)],
+            );
             let (before, after) = near.split_once(planted.unwrap_or_default()).unwrap_or_default();
             let before = crate::secrets::mask(before.rsplit('\n').next().unwrap_or_default());
             let before = &before[before.floor_char_boundary(before.len().saturating_sub(80))..];
             let after = excerpt(after.lines().next().unwrap_or_default(), 40);
-            self.lock().leak.get_or_insert(format!("the server showed it {place}: {before}***{after}"));
+            self.lock()
+                .leak
+                .get_or_insert(format!("the server showed it {place}: {before}***{after}"));
         }
     }
 
@@ -129,11 +134,15 @@ impl Tap {
         }
         self.observe(Direction::Received, bytes);
         self.look_for_leak(bytes, "in a message");
-        let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        let text =
+            str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
         let mut state = self.lock();
         state.received_bytes += bytes.len();
         if let Cow::Owned(_) = text {
-            state.warn("the server sent bytes that are not valid UTF-8; set its output encoding to UTF-8".into());
+            state.warn(
+                "the server sent bytes that are not valid UTF-8; set its output encoding to UTF-8"
+                    .into(),
+            );
         }
         let mut route = |message| state.route(&message, origin, arrived, &self.0.options);
         match frame::split(&text) {
@@ -196,14 +205,17 @@ impl State {
         let quote = || excerpt(text, limits::QUOTE_BYTES);
         match origin {
             Origin::Stdout => {
-                let framing = self.noise.note(text, self.awaited.as_ref().map(|awaited| awaited.id))?;
+                let framing =
+                    self.noise.note(text, self.awaited.as_ref().map(|awaited| awaited.id))?;
                 self.fail(Cause::Framing(framing))
             }
             Origin::Event => {
                 self.stray(format!("an event held no JSON-RPC message: {}", quote()));
                 None
             }
-            Origin::Body => self.fail(Cause::Malformed(format!("is no JSON-RPC message: {}", quote()))),
+            Origin::Body => {
+                self.fail(Cause::Malformed(format!("is no JSON-RPC message: {}", quote())))
+            }
         }
     }
 
@@ -215,21 +227,38 @@ impl State {
         self.warn(what);
     }
 
-    fn route(&mut self, message: &Envelope, origin: Origin, arrived: Instant, options: &Options) -> Option<Value> {
+    fn route(
+        &mut self,
+        message: &Envelope,
+        origin: Origin,
+        arrived: Instant,
+        options: &Options,
+    ) -> Option<Value> {
         let Some(method) = &message.method else {
             return self.take_reply(message, origin, arrived);
         };
-        let params = || message.params.and_then(|raw| frame::value(raw, &mut |_| {}).ok()).unwrap_or_default();
-        let Some(id) = message.id.and_then(|id| serde_json::from_str::<Value>(id.get()).ok()).filter(|id| !id.is_null()) else {
+        let params = || {
+            message.params.and_then(|raw| frame::value(raw, &mut |_| {}).ok()).unwrap_or_default()
+        };
+        let Some(id) = message
+            .id
+            .and_then(|id| serde_json::from_str::<Value>(id.get()).ok())
+            .filter(|id| !id.is_null())
+        else {
             self.keep_notification(method, message.params.map_or(0, |raw| raw.get().len()), params);
             return None;
         };
         if self.is_modern {
-            self.warn(format!("the server sent a request of its own ({}), which 2026-07-28 forbids", excerpt(method, 80)));
+            self.warn(format!(
+                "the server sent a request of its own ({}), which 2026-07-28 forbids",
+                excerpt(method, 80)
+            ));
         }
         Some(match method.as_ref() {
             "ping" => stand_in::ping(id),
-            _ => stand_in::question(id, self.script.answer(method, &params(), options.capabilities)),
+            _ => {
+                stand_in::question(id, self.script.answer(method, &params(), options.capabilities))
+            }
         })
     }
 
@@ -242,10 +271,15 @@ impl State {
         let fits = self.notification_bytes + bytes <= room;
         let kept = &self.notifications;
         let is_new = || !kept.iter().rev().any(|kept| kept.method == method);
-        if kept.len() < 2 * limits::NOTIFICATIONS_KEPT && (is_progress || kept.len() < limits::NOTIFICATIONS_KEPT || is_new()) {
+        if kept.len() < 2 * limits::NOTIFICATIONS_KEPT
+            && (is_progress || kept.len() < limits::NOTIFICATIONS_KEPT || is_new())
+        {
             self.notification_bytes += if fits { bytes } else { 0 };
             let params = if fits { params() } else { Value::Null };
-            self.notifications.push(Notification { method: method[..method.floor_char_boundary(200)].to_owned(), params });
+            self.notifications.push(Notification {
+                method: method[..method.floor_char_boundary(200)].to_owned(),
+                params,
+            });
         }
     }
 
@@ -258,12 +292,19 @@ impl State {
                     self.warn("the server turned a numeric request id into a string; send each id back unchanged".into());
                 }
             }
-            _ if is_anonymous && reply.is_error() && self.awaited.is_some() && (origin == Origin::Body || !self.notified) => {
+            _ if is_anonymous
+                && reply.is_error()
+                && self.awaited.is_some()
+                && (origin == Origin::Body || !self.notified) =>
+            {
                 self.warn("the server sent an error with id null, which clients cannot match to its request".into());
             }
             _ if origin == Origin::Body => {
                 let sent = self.highest_id;
-                return self.fail(Cause::Malformed(format!("has id {}, but the request had id {sent}", shown_id())));
+                return self.fail(Cause::Malformed(format!(
+                    "has id {}, but the request had id {sent}",
+                    shown_id()
+                )));
             }
             Some((id, _)) if self.abandoned.remove(&id) => return None,
             Some((id, _)) if (0..=self.highest_id).contains(&id) => {
@@ -271,16 +312,23 @@ impl State {
                 return None;
             }
             _ if is_anonymous => {
-                self.stray("the server sent a reply with id null; a notification must get no answer".into());
+                self.stray(
+                    "the server sent a reply with id null; a notification must get no answer"
+                        .into(),
+                );
                 return None;
             }
             _ => {
-                self.stray(format!("a reply came with id {}, which no request had; send each id back unchanged", shown_id()));
+                self.stray(format!(
+                    "a reply came with id {}, which no request had; send each id back unchanged",
+                    shown_id()
+                ));
                 return None;
             }
         }
         let Awaited { id, method, sent } = self.awaited.take()?;
-        let answer = reply.answer(&mut |mended| self.warn(format!("a reply to {method} holds {mended}")));
+        let answer =
+            reply.answer(&mut |mended| self.warn(format!("a reply to {method} holds {mended}")));
         let stand_in = stand_in::reply(id, &method, answer.as_ref().ok(), self.is_modern);
         self.notified = false;
         self.settled = Some(answer.map(|answer| self.reply(answer, arrived - sent)));

@@ -32,7 +32,9 @@ struct Shared {
 }
 
 pub fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Cause> {
-    let bad = |what: &str| Cause::BadRequest(format!("the header {name:?} has {what} that HTTP cannot carry"));
+    let bad = |what: &str| {
+        Cause::BadRequest(format!("the header {name:?} has {what} that HTTP cannot carry"))
+    };
     let value = HeaderValue::from_bytes(value.trim().as_bytes()).map_err(|_| bad("a value"))?;
     Ok((name.parse().map_err(|_| bad("a name"))?, value))
 }
@@ -48,7 +50,14 @@ impl Web {
         let client = client(&url, tap.options().public_only).await?;
         let has_own_token = headers.contains_key(AUTHORIZATION) || tap.options().stranger;
         let tokens = if has_own_token { None } else { oauth::Tokens::of(remote, &url).await? };
-        Ok(Self(Arc::new(Shared { client, url, tap: tap.clone(), headers, tokens, overrides: Mutex::default() })))
+        Ok(Self(Arc::new(Shared {
+            client,
+            url,
+            tap: tap.clone(),
+            headers,
+            tokens,
+            overrides: Mutex::default(),
+        })))
     }
 
     pub fn url(&self) -> &Url {
@@ -64,10 +73,17 @@ impl Web {
     }
 
     /// Sends one request, once, with the user's headers on top of `headers`.
-    pub async fn send(&self, verb: Method, url: &Url, mut headers: HeaderMap, body: Option<Vec<u8>>) -> Result<Response, Cause> {
+    pub async fn send(
+        &self,
+        verb: Method,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Option<Vec<u8>>,
+    ) -> Result<Response, Cause> {
         headers.extend(self.0.headers.clone());
         if let Some(tokens) = &self.0.tokens {
-            let (name, value) = header(AUTHORIZATION.as_str(), &format!("Bearer {}", tokens.current().await?))?;
+            let (name, value) =
+                header(AUTHORIZATION.as_str(), &format!("Bearer {}", tokens.current().await?))?;
             headers.insert(name, value);
         }
         let overrides = self.0.overrides.lock().unwrap_or_else(PoisonError::into_inner).clone();
@@ -105,7 +121,9 @@ impl Web {
     pub async fn short_body(&self, mut response: Response) -> Vec<u8> {
         let mut body = Vec::new();
         let read = async {
-            while let (true, Ok(Some(chunk))) = (body.len() < limits::ERROR_BODY_BYTES, response.chunk().await) {
+            while let (true, Ok(Some(chunk))) =
+                (body.len() < limits::ERROR_BODY_BYTES, response.chunk().await)
+            {
                 body.extend_from_slice(&chunk);
             }
         };
@@ -118,23 +136,40 @@ impl Web {
     /// What a response without a success status means, and its body.
     pub async fn refusal(&self, response: Response) -> (Cause, Vec<u8>) {
         let status = response.status().as_u16();
-        if let Some(location) = text_of(&response, LOCATION).filter(|_| response.status().is_redirection()) {
+        if let Some(location) =
+            text_of(&response, LOCATION).filter(|_| response.status().is_redirection())
+        {
             let target = response.url().join(&location).ok();
-            let same_origin = target.as_ref().is_some_and(|target| target.origin() == self.0.url.origin());
+            let same_origin =
+                target.as_ref().is_some_and(|target| target.origin() == self.0.url.origin());
             let location = excerpt(&target.map_or(location, String::from), limits::QUOTE_BYTES);
             return (Cause::Redirect { status, location, same_origin }, Vec::new());
         }
-        let (challenge, retry_after) = (text_of(&response, WWW_AUTHENTICATE), text_of(&response, RETRY_AFTER));
+        let (challenge, retry_after) =
+            (text_of(&response, WWW_AUTHENTICATE), text_of(&response, RETRY_AFTER));
         let body = self.short_body(response).await;
         let json = serde_json::from_slice::<serde_json::Value>(&body).ok();
         let error = json.and_then(|json| frame::rpc_error(json.get("error")?.clone()));
         let url = self.0.url.to_string();
-        (Cause::Http(HttpRefusal { status, url, body: quote(&body), challenge, retry_after, error }), body)
+        (
+            Cause::Http(HttpRefusal {
+                status,
+                url,
+                body: quote(&body),
+                challenge,
+                retry_after,
+                error,
+            }),
+            body,
+        )
     }
 
     pub async fn not_mcp(&self, response: Response) -> Cause {
-        let content_type = Some(excerpt(&content_type(&response), 80)).filter(|kind| !kind.is_empty());
-        let content_type = content_type.unwrap_or_else(|| format!("HTTP {} without a Content-Type", response.status().as_u16()));
+        let content_type =
+            Some(excerpt(&content_type(&response), 80)).filter(|kind| !kind.is_empty());
+        let content_type = content_type.unwrap_or_else(|| {
+            format!("HTTP {} without a Content-Type", response.status().as_u16())
+        });
         Cause::NotMcp { content_type, body: quote(&self.short_body(response).await) }
     }
 
@@ -142,20 +177,29 @@ impl Web {
         if error.is_redirect() {
             return Cause::RedirectLoop;
         }
-        let mut reason = if error.is_connect() { Unreachable::Connect } else { Unreachable::Dropped };
+        let mut reason =
+            if error.is_connect() { Unreachable::Connect } else { Unreachable::Dropped };
         let mut innermost: &(dyn std::error::Error + 'static) = error;
         loop {
             let io_error = innermost.downcast_ref::<std::io::Error>();
             if innermost.is::<rustls::Error>() {
                 reason = Unreachable::Tls;
-            } else if io_error.is_some_and(|error| error.kind() == std::io::ErrorKind::ConnectionRefused) {
+            } else if io_error
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::ConnectionRefused)
+            {
                 reason = Unreachable::Refused;
             }
             // An `io::Error` skips the error that it wraps when asked for its source.
             let wrapped = io_error.and_then(|error| error.get_ref()).map(|inner| inner as _);
             match wrapped.or_else(|| innermost.source()) {
                 Some(inner) => innermost = inner,
-                None => return Cause::Unreachable { address: address(&self.0.url), reason, detail: innermost.to_string() },
+                None => {
+                    return Cause::Unreachable {
+                        address: address(&self.0.url),
+                        reason,
+                        detail: innermost.to_string(),
+                    };
+                }
             }
         }
     }
@@ -164,16 +208,27 @@ impl Web {
 /// The body of a GET, within the timeout.
 pub async fn download(url: &str, options: &Options) -> Result<Vec<u8>, Failure> {
     let get = async {
-        let web = Web::new(&Remote { url: url.to_owned(), ..Remote::default() }, &Tap::new(options)).await?;
+        let web =
+            Web::new(&Remote { url: url.to_owned(), ..Remote::default() }, &Tap::new(options))
+                .await?;
         let response = web.send(Method::GET, web.url(), HeaderMap::new(), None).await?;
-        if response.status().is_success() { web.body(response).await } else { Err(web.refusal(response).await.0) }
+        if response.status().is_success() {
+            web.body(response).await
+        } else {
+            Err(web.refusal(response).await.0)
+        }
     };
-    let timed = tokio::time::timeout(options.timeout, get).await.unwrap_or(Err(Cause::Timeout(options.timeout)));
+    let timed = tokio::time::timeout(options.timeout, get)
+        .await
+        .unwrap_or(Err(Cause::Timeout(options.timeout)));
     timed.map_err(|cause| Failure { step: format!("GET {url}"), ..cause.into() })
 }
 
 fn quote(body: &[u8]) -> String {
-    excerpt(String::from_utf8_lossy(body).trim(), limits::QUOTE_BYTES).split_whitespace().collect::<Vec<_>>().join(" ")
+    excerpt(String::from_utf8_lossy(body).trim(), limits::QUOTE_BYTES)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn text_of(response: &Response, name: impl ::http::header::AsHeaderName) -> Option<String> {
@@ -194,7 +249,9 @@ fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
         Some(Host::Ipv6(ip)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
-        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        Some(Host::Domain(name)) => {
+            name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+        }
         None => false,
     }
 }
@@ -208,7 +265,8 @@ pub async fn client(url: &Url, public_only: bool) -> Result<Client, Cause> {
         _ => attempt.stop(),
     });
     let unreachable = |reason, detail| Cause::Unreachable { address: address(url), reason, detail };
-    let tls = tls(url.scheme() == "https" || !is_loopback(url)).map_err(|error| unreachable(Unreachable::Tls, error.to_string()))?;
+    let tls = tls(url.scheme() == "https" || !is_loopback(url))
+        .map_err(|error| unreachable(Unreachable::Tls, error.to_string()))?;
     let mut builder = Client::builder()
         .user_agent(concat!("mcpcanary/", env!("CARGO_PKG_VERSION")))
         .tls_backend_preconfigured(tls)
@@ -219,7 +277,8 @@ pub async fn client(url: &Url, public_only: bool) -> Result<Client, Cause> {
     }
     if public_only {
         let found = tokio::net::lookup_host(address(url)).await;
-        let found: Vec<SocketAddr> = found.map_err(|error| unreachable(Unreachable::Connect, error.to_string()))?.collect();
+        let found: Vec<SocketAddr> =
+            found.map_err(|error| unreachable(Unreachable::Connect, error.to_string()))?.collect();
         if !found.iter().all(|socket| is_public(socket.ip())) {
             return Err(Cause::PrivateAddress(address(url)));
         }
@@ -230,6 +289,10 @@ pub async fn client(url: &Url, public_only: bool) -> Result<Client, Cause> {
 }
 
 /// The system's roots take milliseconds to load, so plain HTTP on loopback goes without.
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds without CMake or NASM"
+)]
 fn tls(with_roots: bool) -> Result<rustls::ClientConfig, rustls::Error> {
     static WITH_ROOTS: OnceLock<Result<rustls::ClientConfig, rustls::Error>> = OnceLock::new();
     let builder = || {
@@ -237,7 +300,9 @@ fn tls(with_roots: bool) -> Result<rustls::ClientConfig, rustls::Error> {
         rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()
     };
     if with_roots {
-        return WITH_ROOTS.get_or_init(|| Ok(builder()?.with_platform_verifier()?.with_no_client_auth())).clone();
+        return WITH_ROOTS
+            .get_or_init(|| Ok(builder()?.with_platform_verifier()?.with_no_client_auth()))
+            .clone();
     }
     Ok(builder()?.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth())
 }
@@ -245,11 +310,16 @@ fn tls(with_roots: bool) -> Result<rustls::ClientConfig, rustls::Error> {
 fn is_public(ip: IpAddr) -> bool {
     match ip.to_canonical() {
         IpAddr::V4(ip) => {
-            let is_reserved = matches!(ip.octets(), [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]);
+            let is_reserved = matches!(
+                ip.octets(),
+                [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]
+            );
             !(is_reserved || ip.is_private() || ip.is_loopback() || ip.is_link_local())
         }
         // Global unicast, less the prefixes that carry an IPv4 address inside.
-        IpAddr::V6(ip) => matches!(ip.segments(), [first @ 0x2000..0x4000, second, ..] if first != 0x2002 && (first, second) != (0x2001, 0)),
+        IpAddr::V6(ip) => {
+            matches!(ip.segments(), [first @ 0x2000..0x4000, second, ..] if first != 0x2002 && (first, second) != (0x2001, 0))
+        }
     }
 }
 
@@ -258,7 +328,18 @@ mod tests {
     #[test]
     fn only_global_addresses_are_public() {
         let is_public = |text: &str| super::is_public(text.parse().unwrap());
-        let private = ["127.0.0.1", "0.0.0.0", "10.1.2.3", "172.20.0.1", "169.254.1.1", "100.64.0.1", "::1", "fd00::1", "::ffff:10.0.0.1", "2002:a00:1::"];
+        let private = [
+            "127.0.0.1",
+            "0.0.0.0",
+            "10.1.2.3",
+            "172.20.0.1",
+            "169.254.1.1",
+            "100.64.0.1",
+            "::1",
+            "fd00::1",
+            "::ffff:10.0.0.1",
+            "2002:a00:1::",
+        ];
         assert_eq!(private.into_iter().find(|ip| is_public(ip)), None);
         assert!(is_public("203.0.113.7") && is_public("2001:db8::1"));
     }

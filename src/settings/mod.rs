@@ -1,0 +1,76 @@
+//! `mcpcanary.yaml`, and the parts of it that drill files share.
+
+pub mod lint;
+mod scope;
+pub mod server_block;
+
+use std::path::PathBuf;
+
+use crate::document::{Fields, Node, Reader};
+use crate::files;
+use crate::finding::Problems;
+use lint::LintSettings;
+pub use scope::Scope;
+pub use server_block::ServerBlock;
+
+const FILE_NAMES: [&str; 2] = ["mcpcanary.yaml", "mcpcanary.yml"];
+/// The version of the settings and drill formats. A file that names none is version 1.
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Debug, Default)]
+pub struct Settings {
+    pub path: Option<PathBuf>,
+    pub server: Option<ServerBlock>,
+    pub jobs: Option<usize>,
+    pub reuse: bool,
+    pub lint: LintSettings,
+}
+
+impl Settings {
+    /// The nearest settings up to the repository root, or the defaults.
+    pub fn find() -> Result<Self, Problems> {
+        let mut candidates = files::project_folders()
+            .into_iter()
+            .flat_map(|folder| FILE_NAMES.map(|name| folder.join(name)));
+        match candidates.find(|path| path.is_file()) {
+            Some(path) => Reader::load(&Reader::open(&path)?, Self::read),
+            None => Ok(Self::default()),
+        }
+    }
+
+    fn read(reader: &mut Reader, root: &Node) -> Option<Self> {
+        let path = reader.source.path.clone();
+        if root.is_null() {
+            return Some(Self { path: Some(path), ..Self::default() });
+        }
+        check_version(reader, Fields(root))?;
+        let fields = reader.fields(root, "the settings", &["version", "server", "run", "lint"])?;
+        let server = fields.filled("server").and_then(|entry| {
+            ServerBlock::read(reader, entry, &Scope::declaring(&["dir", "port"]))
+        });
+        let run = fields
+            .filled("run")
+            .and_then(|entry| reader.fields(&entry.value, "`run`", &["jobs", "reuse"]));
+        Some(Self {
+            server: server.map(|server| server.living_in(files::folder_of(&path))),
+            jobs: run.and_then(|run| reader.whole(run.entry("jobs")?, 1)).map(|jobs| jobs as usize),
+            reuse: run.and_then(|run| reader.flag(run.entry("reuse")?)).unwrap_or(false),
+            lint: fields
+                .filled("lint")
+                .and_then(|entry| LintSettings::read(reader, entry))
+                .unwrap_or_default(),
+            path: Some(path),
+        })
+    }
+}
+
+/// Refuses a file of a later format before its keys are misjudged.
+pub fn check_version(reader: &mut Reader, fields: Fields) -> Option<()> {
+    let Some(entry) = fields.entry("version") else {
+        return Some(());
+    };
+    match reader.whole(entry, 1)? {
+        ..=FORMAT_VERSION => Some(()),
+        newer => reader.problem(&entry.value.span, format!("the format version is {newer}, and this mcpcanary reads up to {FORMAT_VERSION}: upgrade it")),
+    }
+}
