@@ -15,6 +15,7 @@ mod drill;
 mod files;
 mod finding;
 mod mcp;
+mod merge;
 mod outcome;
 mod packs;
 mod report;

@@ -1,0 +1,126 @@
+//! The servers of a sweep side by side, and the verdict on them all.
+
+use serde_json::json;
+
+use super::health::{Health, State, Visit};
+use crate::finding::Severity;
+use crate::outcome::{Column, Layout, Outcome, Row, Status, Table, Text, Tone};
+use crate::secrets::excerpt;
+use crate::shard::Shard;
+use crate::wording::{count, duration};
+
+/// One long name would otherwise push every other column off the screen.
+const MAX_NAME_BYTES: usize = 100;
+
+pub fn outcome(servers: &[Health], shard: Option<Shard>, strict: bool) -> Outcome {
+    let visits = || servers.iter().map(|server| &server.visit);
+    let mut parts = vec![count(servers.len(), "server")];
+    for state in [State::Ok, State::Auth, State::Failed, State::Skipped] {
+        let number = visits().filter(|visit| visit.status == state).count();
+        parts.extend((number > 0).then(|| format!("{number} {}", state.name())));
+    }
+    let with_errors = visits().filter(|visit| visit.issues_of(Severity::Error) > 0).count();
+    parts.extend((with_errors > 0).then(|| format!("{with_errors} with errors")));
+    let with_warnings = visits().filter(|visit| visit.has_warnings()).count();
+    parts.extend((with_warnings > 0).then(|| format!("{with_warnings} with warnings")));
+
+    let ok = !visits().any(|visit| visit.is_bad(strict));
+    let mut outcome = Outcome::new("sweep");
+    outcome.fields.insert("servers".into(), json!(servers));
+    outcome.fields.extend(shard.map(|shard| ("shard".into(), json!(shard))));
+    if !servers.is_empty() {
+        let columns = vec![
+            Column::Left("server"),
+            Column::Left("status"),
+            Column::Right("start-up"),
+            Column::Right("tools"),
+            Column::Right("tokens"),
+            Column::Right("findings"),
+        ];
+        let rows = servers.iter().map(|server| row(server, strict)).collect();
+        outcome.tables.push(Table { title: None, layout: Layout::Grid(columns), rows });
+    }
+    // A listed server has at least had its manifest checked. A skipped config entry has not.
+    let is_unchecked =
+        |server: &Health| server.visit.status == State::Skipped && server.place.is_some();
+    if shard.is_none() && servers.iter().all(is_unchecked) {
+        return Outcome {
+            exit_code: 2,
+            ..outcome.conclude(false, "nothing ran", parts.join(", "))
+        };
+    }
+    outcome.conclude(ok, if ok { "ok" } else { "fail" }, parts.join(", "))
+}
+
+fn row(server: &Health, strict: bool) -> Row {
+    let visit = &server.visit;
+    let status = match visit.status {
+        _ if visit.is_bad(strict) => Status::Failed,
+        _ if visit.has_warnings() => Status::Warned,
+        State::Auth | State::Skipped => Status::Skipped,
+        State::Ok | State::Failed => Status::Passed,
+    };
+    let tone = match visit.status {
+        State::Ok => Tone::Good,
+        State::Auth => Tone::Warn,
+        State::Failed => Tone::Bad,
+        State::Skipped => Tone::Dim,
+    };
+    let number = |value: Option<usize>| value.map(|n| n.to_string()).unwrap_or_default().into();
+    let cells = vec![
+        excerpt(&server.name, MAX_NAME_BYTES).into(),
+        Text::toned(tone, visit.status.name()),
+        visit.startup_ms.map(|ms| duration(ms as f64)).unwrap_or_default().into(),
+        number(visit.tool_count),
+        number(visit.tokens),
+        number(Some(visit.issues.len().saturating_add(visit.more_issues)).filter(|n| *n > 0)),
+    ];
+    Row { status: Some(status), cells, details: details(server), place: server.place.clone() }
+}
+
+/// What made the row red comes first, since reports quote the first line as the reason.
+fn details(server: &Health) -> Vec<Text> {
+    let visit = &server.visit;
+    let (mut cause, issues) = (cause(visit), issues(server));
+    if server.remotes.len() > 1 || visit.status == State::Failed {
+        cause.extend(server.remotes.iter().map(|remote| {
+            Text::toned(Tone::Dim, format!("remote {} ({})", remote.url, remote.status.name()))
+        }));
+    }
+    let issues_decide = visit.status != State::Failed && visit.is_bad(true);
+    if issues_decide { [issues, cause] } else { [cause, issues] }.into_iter().flatten().collect()
+}
+
+fn cause(visit: &Visit) -> Vec<Text> {
+    let tone = if visit.status == State::Failed { Tone::Plain } else { Tone::Dim };
+    let cause = visit.cause.iter().flat_map(|cause| cause.lines());
+    let mut lines: Vec<Text> = cause.map(|line| Text::toned(tone, line)).collect();
+    lines.extend(visit.evidence.iter().map(|seen| format!("· {seen}").into()));
+    lines.extend(visit.stderr_tail.iter().map(|line| Text::toned(Tone::Dim, format!("│ {line}"))));
+    lines.extend(visit.hint.iter().map(|hint| Text::toned(Tone::Code, "hint: ").and(tone, hint)));
+    lines
+}
+
+fn issues(server: &Health) -> Vec<Text> {
+    let visit = &server.visit;
+    let mut lines = Vec::new();
+    for issue in &visit.issues {
+        let tone = match issue.severity {
+            Severity::Error => Tone::Bad,
+            Severity::Warning => Tone::Warn,
+            Severity::Info => Tone::Dim,
+        };
+        let label = format!("{}[{}]", issue.severity.name(), issue.rule);
+        let text = match issue.subject == server.name {
+            true => format!(" {}", issue.message),
+            false => format!(" {}: {}", issue.subject, issue.message),
+        };
+        lines.push(Text::toned(tone, label).and(Tone::Plain, text));
+    }
+    if visit.more_issues > 0 {
+        lines.push(Text::toned(Tone::Dim, format!("and {} more", visit.more_issues)));
+    }
+    let warning = |text| Text::toned(Tone::Warn, "warning: ").and(Tone::Plain, text);
+    lines.extend(visit.warnings.iter().map(warning));
+    lines
+}
