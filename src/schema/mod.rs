@@ -17,6 +17,7 @@ pub use refs::{
     without_unused_definitions,
 };
 pub use sample::{Sampler, sample_arguments};
+pub use scalars::numbers;
 pub use shape::{Shape, Union};
 pub use validator::Validator;
 
