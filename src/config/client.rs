@@ -112,6 +112,8 @@ pub struct Client {
     pub loose_env: bool,
     /// Entry keys beyond `type`, `command`, `args`, and those named above.
     pub other_keys: &'static [&'static str],
+    /// Where `timeout` is in seconds rather than milliseconds, the most that makes sense.
+    pub longest_timeout_seconds: Option<u32>,
     pub reserved_names: &'static [&'static str],
     /// Whether a server's name may hold only letters, digits, `_` and `-`.
     pub plain_names_only: bool,

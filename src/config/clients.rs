@@ -33,6 +33,7 @@ const COMMON: Client = Client {
     command_is_list: false,
     loose_env: false,
     other_keys: &[],
+    longest_timeout_seconds: None,
     reserved_names: &[],
     plain_names_only: false,
     variables: &[],
@@ -255,6 +256,7 @@ pub const ZED: Client = Client {
     root_key: "context_servers",
     general_settings: true,
     other_keys: &["enabled", "timeout", "remote", "settings", "source"],
+    longest_timeout_seconds: Some(3600),
     uses_shell: true,
     ..COMMON
 };
@@ -271,6 +273,7 @@ const CLINE: Client = Client {
     other_type: OtherType::Refused,
     bare_url: BareUrl::Sse,
     other_keys: &["cwd", "disabled", "autoApprove", "timeout", "transportType"],
+    longest_timeout_seconds: Some(3600),
     variables: &[Form::Env],
     confirmed: true,
     ..COMMON
@@ -290,6 +293,7 @@ const ROO_CODE: Client = Client {
     other_type: OtherType::Refused,
     bare_url: BareUrl::Refused,
     other_keys: &["cwd", "disabled", "alwaysAllow", "disabledTools", "watchPaths", "timeout"],
+    longest_timeout_seconds: Some(3600),
     variables: &[Form::Env, Form::Editor],
     inherits: Inherits::Basics,
     starts_in: StartsIn::Project,

@@ -15,6 +15,8 @@ const ROOT_KEYS: &[&str] = &["mcpservers", "mcpserver", "servers", "contextserve
 
 pub struct ConfigFile {
     pub source: Source,
+    /// Absolute, unlike that of the source.
+    pub path: PathBuf,
     pub client: &'static Client,
     /// Whether the path told the client, rather than the shape.
     pub known_by_path: bool,
@@ -50,15 +52,7 @@ impl ConfigFile {
     pub fn new(source: Source, chosen: &[String]) -> Self {
         let path = std::path::absolute(&source.path).unwrap_or(source.path.clone());
         let is_toml = path.extension().is_some_and(|extension| extension == "toml");
-        let parsed = if is_toml {
-            toml::parse(&source.text).map(|root| (root, Extras::default()))
-        } else {
-            json::parse_jsonc(&source.text)
-        };
-        let (root, extras) = match parsed {
-            Ok((root, extras)) => (Ok(root), extras),
-            Err(error) => (Err(error), Extras::default()),
-        };
+        let (root, extras) = parse(&source.text, is_toml);
         let by_path = discovery::by_path(&path, chosen);
         let known_by_path = by_path.is_some();
         let (client, folder) = by_path.unwrap_or_else(|| {
@@ -66,7 +60,20 @@ impl ConfigFile {
             (client, files::folder_of(&path).to_owned())
         });
         let is_user_level = discovery::is_user_file(&path);
-        Self { source, client, known_by_path, is_user_level, folder, root, extras }
+        Self { source, path, client, known_by_path, is_user_level, folder, root, extras }
+    }
+
+    /// The same file with another text.
+    pub fn with_source(&self, source: Source) -> Self {
+        let (root, extras) = parse(&source.text, self.is_toml());
+        Self { source, root, extras, path: self.path.clone(), folder: self.folder.clone(), ..*self }
+    }
+
+    /// A file in the common `mcpServers` format, wherever it lies and whatever it is called.
+    pub fn of_no_client(source: Source) -> Self {
+        let (root, extras) = parse(&source.text, false);
+        let (client, path, folder) = (&clients::UNKNOWN, PathBuf::new(), PathBuf::new());
+        Self { source, path, client, known_by_path: true, is_user_level: false, folder, root, extras }
     }
 
     /// Whether the path or the shape says that this is a client's config.
@@ -84,7 +91,7 @@ impl ConfigFile {
     }
 
     pub fn is_called(&self, ending: impl AsRef<Path>) -> bool {
-        std::path::absolute(&self.source.path).is_ok_and(|path| path.ends_with(ending))
+        self.path.ends_with(ending)
     }
 
     /// Whether the client looks for servers in this file at all.
@@ -159,4 +166,14 @@ fn guess(root: Option<&Node>, chosen: &[String]) -> &'static Client {
         _ => None,
     };
     named.copied().filter(|client| client.syntax != Syntax::Toml).unwrap_or(by_shape)
+}
+
+fn parse(text: &str, is_toml: bool) -> (Result<Node, SyntaxError>, Extras) {
+    match is_toml.then(|| toml::parse(text)) {
+        Some(root) => (root, Extras::default()),
+        None => match json::parse_jsonc(text) {
+            Ok((root, extras)) => (Ok(root), extras),
+            Err(error) => (Err(error), Extras::default()),
+        },
+    }
 }

@@ -5,6 +5,7 @@ pub mod clients;
 pub mod discovery;
 mod entry;
 mod file;
+mod shown;
 mod start;
 pub mod variables;
 
@@ -15,7 +16,7 @@ use crate::mcp::Server;
 use crate::source::{Place, Source};
 use crate::{files, wording};
 pub use entry::{ServerEntry, URL_KEYS, Word};
-pub use file::{ConfigFile, Section};
+pub use file::{ConfigFile, holds_servers};
 
 /// A server that a config names.
 #[derive(Clone, Debug)]

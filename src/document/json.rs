@@ -1,5 +1,7 @@
 //! JSON, with or without comments and trailing commas, to the spanned tree.
 
+use std::borrow::Cow;
+
 use jsonc_parser::ast::{self, ObjectPropName};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
@@ -47,6 +49,7 @@ pub fn parse_jsonc(text: &str) -> Result<(Node, Extras), SyntaxError> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
+    let text = &*without_half_characters(text);
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options);
     let value = parsed.map_err(|error| describe(text, &error))?.value;
     let value = value.ok_or(SyntaxError { offset: 0, message: "the file is empty".into() })?;
@@ -57,6 +60,24 @@ pub fn parse_jsonc(text: &str) -> Result<(Node, Extras), SyntaxError> {
         judge(&without(text, &extras))?;
     }
     Ok((node(value), extras))
+}
+
+/// JavaScript writes and reads the escape of half a surrogate pair, which Rust cannot hold.
+fn without_half_characters(text: &str) -> Cow<'_, str> {
+    let unit = |at: usize| {
+        let digits = text.get(at..at + 6)?.strip_prefix("\\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    let (mut whole, mut next) = (Cow::Borrowed(text), 0);
+    for at in memchr::memchr_iter(b'\\', text.as_bytes()) {
+        match (unit(at), unit(at + 6)) {
+            _ if at < next => {}
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => next = at + 12,
+            (Some(0xd800..0xe000), _) => whole.to_mut().replace_range(at + 2..at + 6, "fffd"),
+            _ => next = at + 2,
+        }
+    }
+    whole
 }
 
 fn node(value: ast::Value<'_>) -> Node {

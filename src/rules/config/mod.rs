@@ -1,7 +1,153 @@
 //! Rules for the config files of MCP clients.
 
-use super::Rule;
+mod command;
+mod credentials;
+mod edits;
+mod fields;
+mod file;
+pub mod fix;
+mod invocation;
+mod launchers;
+mod names;
+mod paths;
+mod root;
+mod shape;
+mod transport;
+mod variables;
 
-pub const RULES: &[&[Rule]] = &[];
+use super::{At, Check, Draft, Example, Found, Report, Rule};
+use crate::config::{ConfigFile, ServerEntry};
+use crate::finding::{Excerpt, Severity};
+use crate::secrets;
 
-pub struct Subject;
+pub const RULES: &[&[Rule]] = &[
+    file::RULES,
+    root::RULES,
+    shape::RULES,
+    fields::RULES,
+    transport::RULES,
+    names::RULES,
+    command::RULES,
+    launchers::RULES,
+    paths::RULES,
+    variables::RULES,
+    credentials::RULES,
+];
+
+/// One rule reports no more than this in one file.
+const MAX_FINDINGS: usize = 100;
+const FROM_NPM_TOOL: &str = "The rule of the same id in npm mcpcanary 0.2.1.";
+const FROM_DOCTOR: &str = "The check of the same meaning in mcp-doctor.";
+const FROM_CLIENTS: &str =
+    "Each client's documentation or source, and runs of five of them: see [Clients](clients.md).";
+const PLAIN: Example = project(r#"{"mcpServers": {"notes": {"command": "notes-mcp"}}}"#);
+
+/// Whose judgement the rules follow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Profile {
+    /// That of the client that reads the file.
+    Client,
+    /// mcp-doctor's, which knows one format and takes every credential at its face.
+    Doctor,
+}
+
+pub struct Subject<'a> {
+    file: &'a ConfigFile,
+    entries: Vec<ServerEntry<'a>>,
+    profile: Profile,
+}
+
+impl<'a> Subject<'a> {
+    /// The entries that are objects. Rules about their content have nothing to say on the others.
+    fn servers(&self) -> impl Iterator<Item = &ServerEntry<'a>> {
+        self.entries.iter().filter(|entry| entry.node.is_map())
+    }
+}
+
+/// Runs the rules that are `wanted` on one file. The findings are in the order of the file.
+pub fn check(file: &ConfigFile, profile: Profile, wanted: impl Fn(&Rule) -> bool) -> Vec<Found> {
+    let subject = Subject { file, entries: file.entries(), profile };
+    let mut found = Vec::new();
+    for rule in RULES.iter().copied().flatten().filter(|rule| wanted(rule)) {
+        let mut report = Report::in_file(rule, &file.source, None);
+        if let Check::Config(check) = rule.check {
+            check(&subject, &mut report);
+        }
+        fold_excess(&mut report.found);
+        found.append(&mut report.found);
+    }
+    for Found { finding, .. } in &mut found {
+        finding.excerpt = finding.excerpt.take().and_then(|whole| shown_part(file, &whole));
+    }
+    found.sort_by(|a, b| a.finding.place.cmp(&b.finding.place));
+    found
+}
+
+/// The excerpt again, without what is none of our business.
+pub fn shown_part(file: &ConfigFile, excerpt: &Excerpt) -> Option<Excerpt> {
+    let bounds = file.shown_around(excerpt.span.start)?;
+    Some(Excerpt::within(&file.source, &excerpt.span, &bounds, Excerpt::WIDTH))
+}
+
+/// Replaces the findings beyond the limit by a count, which keeps their fixes and worst severity.
+fn fold_excess(found: &mut Vec<Found>) {
+    let excess = found.split_off(MAX_FINDINGS.min(found.len()));
+    let Some(last) = found.last_mut().filter(|_| !excess.is_empty()) else {
+        return;
+    };
+    last.finding.message += &format!(" (and {} more like it)", excess.len());
+    for more in excess {
+        last.finding.severity = last.finding.severity.max(more.finding.severity);
+        if let (Some(kept), Some(fix)) = (&mut last.fix, more.fix)
+            && kept.safe == fix.safe
+        {
+            kept.edits.extend(fix.edits);
+        }
+    }
+}
+
+/// Reports something about one server.
+fn flag<'r, 'a>(
+    report: &'r mut Report<'_>,
+    entry: &ServerEntry<'_>,
+    at: impl Into<At<'a>>,
+    message: impl Into<String>,
+) -> Draft<'r> {
+    // Placing a finding is the costly part, and those beyond the limit are only counted.
+    let at = if report.found.len() < MAX_FINDINGS { at.into() } else { At::Nowhere };
+    report.add(at, message).subject(format!("{}#{}", entry.file.source.name, short(entry.name)))
+}
+
+/// The id of the file's client, for a finding that holds only for that client.
+fn reader(file: &ConfigFile) -> Option<&'static str> {
+    Some(file.client.id).filter(|id| !id.is_empty())
+}
+
+fn error_if(certain: bool) -> Severity {
+    if certain { Severity::Error } else { Severity::Warning }
+}
+
+/// What the client does about an entry that it cannot take.
+fn refusal(entry: &ServerEntry<'_>) -> String {
+    let what = if entry.client.refuses_whole_file { "the whole config" } else { "the entry" };
+    format!("{} refuses {what}", entry.client.name)
+}
+
+/// A piece of the user's text, fit for a message.
+fn short(text: &str) -> String {
+    secrets::excerpt(&secrets::detect::veil(&text[..text.floor_char_boundary(4096)]), 100)
+}
+
+/// `a number`, `an array`: the kind of a node in the words of JSON.
+fn kind_of(node: &crate::document::Node) -> &'static str {
+    match node {
+        _ if node.is_null() => "null",
+        _ if node.is_list() => "an array",
+        _ if node.is_map() => "an object",
+        _ => node.kind(),
+    }
+}
+
+const fn project(text: &'static str) -> Example {
+    Example::new(".mcp.json", text)
+}

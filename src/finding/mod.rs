@@ -1,9 +1,12 @@
 //! Something wrong at a place: what lint reports, and why a file does not load.
 
+mod excerpt;
+
 use serde::{Deserialize, Serialize};
 
-use crate::secrets;
+
 use crate::source::{Place, Source, Span};
+pub use excerpt::Excerpt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -45,13 +48,6 @@ pub struct Finding {
     pub excerpt: Option<Excerpt>,
 }
 
-/// A line of source that is safe to show, and the part of it to underline.
-#[derive(Clone, Debug)]
-pub struct Excerpt {
-    pub line: String,
-    pub mark: Span,
-}
-
 /// Mistakes in the user's input that stop a command before it starts anything.
 #[derive(Debug, Default, thiserror::Error)]
 #[error("{}", crate::wording::count(.0.len(), "problem"))]
@@ -77,12 +73,5 @@ impl Finding {
         self.place = Some(source.place(span.start));
         self.excerpt = Some(Excerpt::of(source, span));
         self
-    }
-}
-
-impl Excerpt {
-    pub fn of(source: &Source, span: &Span) -> Self {
-        let line = secrets::excerpt(&source.text[source.line_span(span.start)], 160);
-        Self { mark: 0..line.len(), line }
     }
 }

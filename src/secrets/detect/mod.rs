@@ -3,7 +3,16 @@
 //! These are plain scans, because they run on every line of output and a regex set
 //! would cost more to build than most commands take.
 
+mod named;
+mod value;
+
 use std::ops::Range;
+
+pub use named::{named, sensitive, veil};
+pub use value::{asks_for_a_value, is_auth_scheme, is_blanked, is_placeholder, is_random};
+
+pub const URL_PASSWORD: &str = "a password in a URL";
+pub const PRIVATE_KEY: &str = "a private key";
 
 /// A secret recognised by its shape alone.
 #[derive(Debug, PartialEq)]
@@ -33,6 +42,17 @@ const TOKEN_PREFIXES: &[(&str, usize, &str)] = &[
     ("AIza", 30, "a Google API key"),
     ("sk_live_", 16, "a Stripe key"),
     ("rk_live_", 16, "a Stripe key"),
+    ("sk_test_", 16, "a Stripe key"),
+    ("xapp-", 20, "a Slack token"),
+    ("ya29.", 30, "a Google access token"),
+    ("GOCSPX-", 20, "a Google client secret"),
+    ("sbp_", 36, "a Supabase token"),
+    ("ntn_", 36, "a Notion token"),
+    ("figd_", 30, "a Figma token"),
+    ("lin_api_", 30, "a Linear key"),
+    ("ATATT", 40, "an Atlassian token"),
+    ("tvly-", 24, "a Tavily key"),
+    ("ctx7sk-", 24, "a Context7 key"),
 ];
 
 const SECRET_WORDS: &[&str] = &[
@@ -107,6 +127,7 @@ pub fn is_reference(value: &str) -> bool {
     };
     value.contains("${")
         || value.contains("{env:")
+        || value.contains("{file:")
         || value.strip_prefix('$').is_some_and(shell_name)
 }
 
@@ -128,8 +149,8 @@ pub fn shaped(text: &str) -> Vec<Shaped> {
         }
         start += run.len() + 1;
     }
-    found.extend(private_keys(text).map(|span| Shaped { span, kind: "a private key" }));
-    found.extend(url_passwords(text).map(|span| Shaped { span, kind: "a password in a URL" }));
+    found.extend(private_keys(text).map(|span| Shaped { span, kind: PRIVATE_KEY }));
+    found.extend(url_passwords(text).map(|span| Shaped { span, kind: URL_PASSWORD }));
     found
 }
 
@@ -140,9 +161,10 @@ fn token_kind(token: &str) -> Option<&'static str> {
     let is_words = |rest: &str| {
         rest.contains('-') && rest.bytes().all(|b| b.is_ascii_lowercase() || b"-_.".contains(&b))
     };
+    let in_key = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit();
     TOKEN_PREFIXES.iter().find_map(|(prefix, least, kind)| {
         let rest = token.strip_prefix(prefix)?;
-        let is_constant = prefix.starts_with(['A']) && *least == 16 && rest.contains('_');
+        let is_constant = prefix.starts_with(['A']) && *least == 16 && !rest.bytes().all(in_key);
         (rest.len() >= *least && !is_words(rest) && !is_constant).then_some(*kind)
     })
 }

@@ -1,0 +1,170 @@
+//! Credentials written into a config.
+
+use super::transport::is_loopback_name;
+use super::{Profile, Subject, flag, project, short};
+use crate::config::variables::{self, Form};
+use crate::config::{ServerEntry, Word, clients};
+use crate::document::{Data, Node};
+use crate::finding::Severity;
+use crate::rules::{Check, Report, Rule};
+use crate::secrets::detect::{self, is_placeholder, is_random, is_secret_name};
+
+pub const RULES: &[Rule] = &[Rule {
+    id: "C009",
+    name: "hard-coded-credential",
+    severity: Severity::Error,
+    what: "A token, key or password is written into an entry: in `env`, `args`, headers, a URL \
+           or anywhere else.",
+    why: "Configs get committed, pasted and synced. A placeholder, and the default password of a \
+          database on loopback, are no secrets.",
+    source: super::FROM_NPM_TOOL,
+    fires: project(r#"{"mcpServers": {"a": {"command": "notes", "env": {"TOKEN": "ghp_…"}}}}"#),
+    passes: project(r#"{"mcpServers": {"a": {"command": "notes", "env": {"TOKEN": "${TOKEN}"}}}}"#),
+    check: Check::Config(hard_coded),
+}];
+
+const DEFAULT_PASSWORDS: &str = "postgres mysql root admin password pass secret guest test dev \
+    local redis mongo neo4j example changeme minioadmin 123456";
+const DOCTOR_WORDS: &[&str] = &["key", "token", "secret", "password", "credential", "auth", "bearer"];
+
+fn hard_coded(subject: &Subject, report: &mut Report) {
+    for entry in subject.servers() {
+        let judge = Judge { profile: subject.profile, is_local: is_local(entry) };
+        let mut strings = Vec::new();
+        gather("", entry.node, &mut strings);
+        for (name, word) in strings {
+            if let Some((kind, holder)) = judge.secret_in(name, word.text) {
+                let message = match holder {
+                    "" => format!("{kind} is written into this file"),
+                    name => format!("`{}` holds {kind}", short(name)),
+                };
+                flag(report, entry, word.span, message).hint(advice(entry, holder));
+            }
+        }
+    }
+}
+
+/// Every string under `node`, with the key or option that names it.
+fn gather<'a>(name: &'a str, node: &'a Node, strings: &mut Vec<(&'a str, Word<'a>)>) {
+    match &node.data {
+        Data::Map(entries) => entries.iter().for_each(|e| gather(&e.key, &e.value, strings)),
+        Data::List(items) => {
+            let mut option = "";
+            for item in items {
+                gather(option, item, strings);
+                let is_option = |text: &&str| text.starts_with('-') && !text.contains(['=', ' ']);
+                option = item.as_str().filter(is_option).unwrap_or_default();
+            }
+        }
+        _ => strings.extend(Word::of(node).map(|word| (name, word))),
+    }
+}
+
+/// Whether no variable points the server at another machine.
+fn is_local(entry: &ServerEntry) -> bool {
+    let hosts = entry.env().iter().filter(|pair| pair.key.to_lowercase().ends_with("host"));
+    hosts.filter_map(|pair| pair.value.as_str()).all(is_own_machine)
+}
+
+fn is_own_machine(host: &str) -> bool {
+    is_loopback_name(host) || host == "host.docker.internal"
+}
+
+fn is_default(password: &str) -> bool {
+    DEFAULT_PASSWORDS.split(' ').any(|known| password.eq_ignore_ascii_case(known))
+}
+
+struct Judge {
+    profile: Profile,
+    is_local: bool,
+}
+
+impl Judge {
+    /// What kind of secret `text` holds, and under which name.
+    fn secret_in<'a>(&self, name: &'a str, text: &'a str) -> Option<(&'static str, &'a str)> {
+        let holder = if is_secret_name(name) { name } else { "" };
+        let is_real = |found: &detect::Shaped| match found.kind {
+            _ if self.profile == Profile::Doctor => true,
+            detect::URL_PASSWORD => is_real_login(text, &found.span),
+            detect::PRIVATE_KEY => text[found.span.clone()].len() > 20,
+            _ => !detect::is_blanked(&text[found.span.clone()]),
+        };
+        if let Some(found) = detect::shaped(text).into_iter().find(is_real) {
+            return Some((found.kind, holder));
+        }
+        let inner = detect::named(text).into_iter().map(|(name, value)| (&text[name], &text[value]));
+        let mut pairs = [(name, text)].into_iter().chain(inner);
+        pairs.find_map(|(name, value)| Some((self.named_secret(name, value)?, name)))
+    }
+
+    fn named_secret(&self, name: &str, value: &str) -> Option<&'static str> {
+        let value = match &variables::scan(value)[..] {
+            [] => value.trim(),
+            [only] if self.profile == Profile::Client => only.default?,
+            _ => return None,
+        };
+        let value = match value.split_once(' ') {
+            Some((scheme, token)) if detect::is_auth_scheme(scheme) => token.trim(),
+            _ => value,
+        };
+        let lower = name.to_lowercase();
+        let is_file = value.starts_with(['/', '.', '~']) && !is_random(value)
+            || value.contains("://")
+            || value.get(1..3) == Some(":\\")
+            || [".json", ".pem", ".key", ".txt", ".p8"].iter().any(|end| value.ends_with(end));
+        if is_file || detect::is_reference(value) {
+            return None;
+        }
+        if self.profile == Profile::Doctor {
+            let is_named = DOCTOR_WORDS.iter().any(|word| lower.contains(word));
+            return (is_named && value.len() >= 20 && is_random(value)).then_some("a credential");
+        }
+        let is_public = ["public", "publishable", "anon"].iter().any(|word| lower.contains(word));
+        if !is_secret_name(name) || is_public {
+            return None;
+        }
+        if ["password", "passwd", "pass", "pwd", "passphrase"].iter().any(|end| lower.ends_with(end)) {
+            let is_harmless = match is_default(value) {
+                true => self.is_local || value.eq_ignore_ascii_case("password"),
+                false => value.len() < 4 || is_placeholder(value),
+            };
+            return (!is_harmless).then_some("a password");
+        }
+        let is_certain = ["token", "secret", "apikey", "api_key", "api-key", "authorization"]
+            .iter()
+            .any(|end| lower.ends_with(end));
+        let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
+        let is_opaque = is_random(value) || is_certain && is_mixed && value.len() >= 10;
+        (is_opaque && !value.contains(' ') && !is_placeholder(value)).then_some("a credential")
+    }
+}
+
+/// Whether the password at `span` of a URL is neither a placeholder nor a local default.
+fn is_real_login(text: &str, span: &std::ops::Range<usize>) -> bool {
+    let password = &text[span.clone()];
+    let user = text[..span.start - 1].rsplit('/').next().unwrap_or_default();
+    let authority = text[span.end + 1..].split(['/', '?', ' ']).next().unwrap_or_default();
+    let host = match authority.split_once(']') {
+        Some((address, _)) => address,
+        None => authority.split(':').next().unwrap_or_default(),
+    };
+    let is_local_default = is_own_machine(host) && (is_default(password) || password == user);
+    !is_local_default && !is_placeholder(password)
+}
+
+fn advice(entry: &ServerEntry, holder: &str) -> String {
+    let is_variable = holder.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    let name = if is_variable && !holder.is_empty() { holder } else { "NAME" };
+    let instead = match entry.client.variables.first() {
+        Some(_) if entry.client.variables.contains(&Form::Input) && entry.client.confirmed => {
+            format!("write ${{env:{name}}}, or ask for it with ${{input:ID}}")
+        }
+        Some(form) => format!("write {}", form.write(name)),
+        None if entry.client.is(&clients::CODEX) && entry.url().is_some() => {
+            r#"use bearer_token_env_var = "NAME""#.to_owned()
+        }
+        None if entry.client.is(&clients::CODEX) => format!(r#"use env_vars = ["{name}"]"#),
+        None => "start the server from a script that fetches it".to_owned(),
+    };
+    format!("{instead}; revoke this one if the file was ever shared")
+}

@@ -1,0 +1,218 @@
+//! Mistakes with npx, uvx, pnpm, npm and docker.
+
+use super::invocation::{Invocation, split_options};
+use super::{Subject, edits, flag, project};
+use crate::config::{ServerEntry, Word};
+use crate::finding::Severity;
+use crate::rules::{Check, Draft, Edit, Report, Rule};
+
+const FROM_RUNS: &str = "Runs of npm 11.19, uv 0.13 and pnpm 10.34 with piped input.";
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        id: "C005",
+        name: "runner-yes-flag",
+        severity: Severity::Warning,
+        what: "`npx` lacks `-y`, or `uvx` or `pnpm dlx` has it.",
+        why: "On a terminal `npx` asks before it installs, though under a client's pipes it does \
+              not. `uvx -y` and `pnpm dlx -y` exit at once, which is an error.",
+        source: FROM_RUNS,
+        fires: project(r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["-y", "notes"]}}}"#),
+        passes: project(r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["notes"]}}}"#),
+        check: Check::Config(|subject, report| each(subject, report, yes_flag)),
+    },
+    Rule {
+        id: "C027",
+        name: "runner-arguments",
+        severity: Severity::Error,
+        what: "A package runner gets an option that it does not have, or no package.",
+        why: "It exits at once, and the client reports only a closed connection.",
+        source: FROM_RUNS,
+        fires: project(r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["-m", "notes"]}}}"#),
+        passes: project(r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["notes", "-m"]}}}"#),
+        check: Check::Config(|subject, report| each(subject, report, runner_arguments)),
+    },
+    Rule {
+        id: "C028",
+        name: "docker-stdio",
+        severity: Severity::Error,
+        what: "`docker run` or `docker exec` lacks `-i`, or has `-t` or `-d`.",
+        why: "Without `-i` the server's input is closed, `-t` needs a terminal where a client \
+              gives a pipe, and `-d` leaves the server's input and output unconnected.",
+        source: "<https://docs.docker.com/reference/cli/docker/container/run/>",
+        fires: project(r#"{"mcpServers": {"a": {"command": "docker", "args": ["run", "notes"]}}}"#),
+        passes: project(
+            r#"{"mcpServers": {"a": {"command": "docker", "args": ["run", "-i", "notes"]}}}"#,
+        ),
+        check: Check::Config(|subject, report| each(subject, report, docker_stdio)),
+    },
+    Rule {
+        id: "C029",
+        name: "script-banner",
+        severity: Severity::Warning,
+        what: "A server is started by `npm run` or `pnpm run` without `--silent`.",
+        why: "They print a banner on stdout, which is for MCP messages alone. Some clients \
+              report it as a parse error.",
+        source: FROM_RUNS,
+        fires: project(r#"{"mcpServers": {"notes": {"command": "npm", "args": ["run", "mcp"]}}}"#),
+        passes: project(
+            r#"{"mcpServers": {"notes": {"command": "npm", "args": ["--silent", "run", "mcp"]}}}"#,
+        ),
+        check: Check::Config(|subject, report| each(subject, report, script_banner)),
+    },
+];
+
+const NPM_VALUE_OPTIONS: &str = "-p --package -c --call --registry --cache --prefix -w \
+    --workspace --userconfig --loglevel --node-options -C --dir --filter -F";
+/// An option that is missing here ends the search early, which can only hide a mistake.
+const UV_VALUE_OPTIONS: &str = "--from --with -w --with-editable --with-requirements --python -p \
+    --index --index-url -i --default-index --extra-index-url --find-links -f --refresh-package \
+    --directory --project --env-file --constraints -c --prerelease --cache-dir --exclude-newer";
+/// Options of python, npx and pipx that people give to uvx, and what to do instead.
+const NOT_FOR_UVX: &[(&str, &str)] = &[
+    ("-m", "remove it"),
+    ("--module", "remove it"),
+    ("--package", "write --from"),
+    ("--spec", "write --from"),
+    ("--transport", "move it behind the package, so that the server gets it"),
+    ("--stdio", "move it behind the package, so that the server gets it"),
+];
+const DOCKER_SWITCHES: &str = "--rm --init --interactive --tty --detach --privileged --read-only \
+    --publish-all --no-healthcheck --quiet --sig-proxy --oom-kill-disable --use-api-socket \
+    --disable-content-trust --replace --rmi --env-host --no-hosts";
+
+fn among(list: &'static str) -> impl Fn(&str) -> bool {
+    move |option| list.split(' ').any(|known| known == option)
+}
+
+fn each(subject: &Subject, report: &mut Report, check: fn(&ServerEntry, &Invocation, &mut Report)) {
+    for entry in subject.servers() {
+        Invocation::of(entry).inspect(|call| check(entry, call, report));
+    }
+}
+
+fn offer(draft: Draft, call: &Invocation, edit: Option<Edit>) {
+    if call.is_editable && edit.is_some() {
+        draft.safe_fix(edit);
+    }
+}
+
+fn uvx_args<'c, 'a>(call: &'c Invocation<'a>) -> Option<&'c [Word<'a>]> {
+    call.after("uvx", &[]).or(call.after("uv", &["tool", "run"]))
+}
+
+fn yes_flag(entry: &ServerEntry, call: &Invocation, report: &mut Report) {
+    let text = &entry.file.source.text;
+    let is_yes = |word: &Word| matches!(word.text.split(['=', ' ']).next(), Some("-y" | "--yes"));
+    let dlx = call.after("pnpm", &["dlx"]).or(call.after("pnpx", &[]));
+    let refuses = (uvx_args(call).map(|args| ("uvx", args, UV_VALUE_OPTIONS)))
+        .or(dlx.map(|args| ("pnpm dlx", args, NPM_VALUE_OPTIONS)));
+    if let Some((runner, args, value_options)) = refuses {
+        for yes in split_options(args, among(value_options)).0.into_iter().filter(is_yes) {
+            let message = format!("{runner} has no `-y` option and exits at once");
+            let draft = flag(report, entry, yes.span, message).severity(Severity::Error);
+            let edit = edits::remove_item(text, yes.span).filter(|_| !yes.text.contains(' '));
+            offer(draft.hint("remove it; it never asks"), call, edit);
+        }
+    } else if let Some(args @ [first, ..]) = call.after("npx", &[]) {
+        let (options, rest) = split_options(args, among(NPM_VALUE_OPTIONS));
+        let never_asks = |word: &Word| is_yes(word) || among("--no --no-install --offline")(word.text);
+        let by_variable = entry.env().iter().any(|set| set.key.eq_ignore_ascii_case("npm_config_yes"));
+        if !options.iter().any(never_asks) && !by_variable {
+            let hint = match rest.iter().any(is_yes) {
+                true => r#"put "-y" before the package; behind it, it goes to the server"#,
+                false => r#"add "-y" before the package"#,
+            };
+            let message = "without `-y`, npx asks before it installs when it runs on a terminal";
+            let edit = edits::insert_before(text, first.span, r#""-y""#);
+            offer(flag(report, entry, call.command.span, message).hint(hint), call, Some(edit));
+        }
+    }
+}
+
+fn runner_arguments(entry: &ServerEntry, call: &Invocation, report: &mut Report) {
+    let Some(args) = uvx_args(call).or(call.after("npx", &[])) else {
+        return;
+    };
+    let has_other_args = ["args", "arguments"].iter().filter_map(|key| entry.node.get(key)).any(
+        |given| !given.is_list() || given.items().len() > entry.args().len(),
+    );
+    if args.iter().all(|word| ["-y", "--yes"].contains(&word.text)) && !has_other_args {
+        flag(report, entry, call.command.span, format!("{} has no package to run", call.program))
+            .hint("name the server's package in the arguments");
+    }
+    for option in split_options(args, among(UV_VALUE_OPTIONS)).0 {
+        let name = option.text.split('=').next().unwrap_or_default();
+        let known = NOT_FOR_UVX.iter().find(|(wrong, _)| *wrong == name && call.program != "npx");
+        if let Some((_, hint)) = known {
+            let message = format!("uvx has no `{name}` option and exits at once");
+            let draft = flag(report, entry, option.span, message).hint(*hint);
+            let edit = edits::remove_item(&entry.file.source.text, option.span);
+            if *hint == "remove it" && call.is_editable && edit.is_some() {
+                draft.unsafe_fix(edit);
+            }
+        }
+    }
+}
+
+/// The letters of a cluster of docker's short switches, such as `-it`.
+fn switches(option: &str) -> Option<&str> {
+    option.strip_prefix('-').filter(|letters| letters.chars().all(|c| "itdPq".contains(c)))
+}
+
+fn docker_stdio(entry: &ServerEntry, call: &Invocation, report: &mut Report) {
+    let verbs: [&[&str]; 4] = [&["run"], &["exec"], &["container", "run"], &["container", "exec"]];
+    let program = if call.program == "podman" { "podman" } else { "docker" };
+    let Some(args @ [first, ..]) = verbs.iter().find_map(|verb| call.after(program, verb)) else {
+        return;
+    };
+    let takes_value = |option: &str| match option.starts_with("--") {
+        true => !among(DOCKER_SWITCHES)(option),
+        false => switches(option).is_none() && option.len() == 2,
+    };
+    let options = split_options(args, takes_value).0;
+    let find = |letter: char, long: &str| {
+        options.iter().find(|word| {
+            word.text.strip_suffix("=true").unwrap_or(word.text) == long
+                || switches(word.text).is_some_and(|letters| letters.contains(letter))
+        })
+    };
+    let text = &entry.file.source.text;
+    let is_unsplit = args.iter().any(|word| word.text.starts_with("-i "));
+    if find('i', "--interactive").is_none() && !is_unsplit {
+        let verb = call.args[call.args.len() - args.len() - 1];
+        let message = format!("without `-i`, {program} closes the server's input");
+        let draft = flag(report, entry, verb.span, message).hint(r#"add "-i" before the image"#);
+        offer(draft, call, Some(edits::insert_before(text, first.span, r#""-i""#)));
+    }
+    if let Some(tty) = find('t', "--tty") {
+        let edit = match switches(tty.text).filter(|letters| *letters != "t") {
+            Some(_) => Some(edits::replace(tty.span, edits::quoted(&tty.text.replace('t', "")))),
+            None => edits::remove_item(text, tty.span),
+        };
+        let message = "`-t` needs a terminal, but a client gives the server a pipe";
+        offer(flag(report, entry, tty.span, message).hint("use `-i` alone"), call, edit);
+    }
+    if let Some(detach) = find('d', "--detach") {
+        flag(report, entry, detach.span, "`-d` detaches the server from the client")
+            .hint("remove it");
+    }
+}
+
+fn script_banner(entry: &ServerEntry, call: &Invocation, report: &mut Report) {
+    let operands = split_options(&call.args, among(NPM_VALUE_OPTIONS)).1;
+    let runs_script = ["npm", "pnpm"].contains(&call.program.as_str())
+        && operands.first().is_some_and(|verb| among("run run-script start")(verb.text));
+    let own = call.args.iter().take_while(|word| word.text != "--");
+    let is_silent = own.into_iter().any(|word| word.text == "-s" || word.text.ends_with("silent"))
+        || entry.env().iter().any(|set| set.key.eq_ignore_ascii_case("npm_config_loglevel"));
+    if runs_script && !is_silent {
+        let message = format!("{} prints a banner on stdout before the server starts", call.program);
+        let draft = flag(report, entry, operands[0].span, message)
+            .hint(r#"add "--silent" before it, or start the server's own command"#);
+        if call.is_editable {
+            let text = &entry.file.source.text;
+            draft.unsafe_fix([edits::insert_before(text, call.args[0].span, r#""--silent""#)]);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Whether the client finds the servers in the file.
+
+use super::{FROM_CLIENTS, FROM_DOCTOR, FROM_NPM_TOOL, PLAIN, Profile, Subject};
+use super::{edits, kind_of, project, reader, short};
+use crate::config::ConfigFile;
+use crate::document::{Entry, Node};
+use crate::finding::Severity;
+use crate::rules::{Check, Edit, Example, Report, Rule};
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        id: "C001",
+        name: "misspelt-root-key",
+        severity: Severity::Error,
+        what: "The key that holds the servers is misspelt.",
+        why: "Clients match it exactly, so no server loads.",
+        source: FROM_NPM_TOOL,
+        fires: project(r#"{"mcp_servers": {"notes": {"command": "notes-mcp"}}}"#),
+        passes: PLAIN,
+        check: Check::Config(|subject, report| wrong_key(subject, report, false)),
+    },
+    Rule {
+        id: "C002",
+        name: "no-servers",
+        severity: Severity::Info,
+        what: "A config names no servers.",
+        why: "That may be meant, or the servers may have been lost in an edit. A general \
+              settings file without servers is normal and is not reported.",
+        source: FROM_NPM_TOOL,
+        fires: project(r#"{"mcpServers": {}}"#),
+        passes: PLAIN,
+        check: Check::Config(no_servers),
+    },
+    Rule {
+        id: "C015",
+        name: "foreign-root-key",
+        severity: Severity::Error,
+        what: "The servers stand under another client's key, or under none.",
+        why: "VS Code reads `servers`, Codex `mcp_servers`, Zed `context_servers`, OpenCode \
+              `mcp`, and the others `mcpServers`. Most load nothing and say nothing.",
+        source: FROM_CLIENTS,
+        fires: Example::new(".vscode/mcp.json", PLAIN.text),
+        passes: PLAIN,
+        check: Check::Config(|subject, report| {
+            wrong_key(subject, report, true);
+            no_wrapper(subject, report);
+        }),
+    },
+    Rule {
+        id: "C016",
+        name: "root-not-object",
+        severity: Severity::Error,
+        what: "The file holds something other than an object.",
+        why: "No client finds servers in it.",
+        source: FROM_DOCTOR,
+        fires: project(r#"[{"command": "notes-mcp"}]"#),
+        passes: PLAIN,
+        check: Check::Config(root_not_object),
+    },
+    Rule {
+        id: "C017",
+        name: "servers-not-object",
+        severity: Severity::Error,
+        what: "The servers are an array, or anything else but an object.",
+        why: "Every client wants an object whose keys are the names of the servers.",
+        source: FROM_DOCTOR,
+        fires: project(r#"{"mcpServers": [{"name": "notes", "command": "notes-mcp"}]}"#),
+        passes: PLAIN,
+        check: Check::Config(servers_not_object),
+    },
+];
+
+fn wrong_key(subject: &Subject, report: &mut Report, foreign: bool) {
+    let (file, client) = (subject.file, subject.file.client);
+    let sections = file.sections();
+    let read: Vec<_> = sections.iter().filter(|section| section.is_read).collect();
+    for section in sections.iter().filter(|section| !section.is_read && file.is_read()).take(20) {
+        let Some(key) = section.key else {
+            continue;
+        };
+        // One file may serve two clients by giving the same servers under both keys.
+        let is_repeated = read.first().is_some_and(|read| {
+            let names: std::collections::HashSet<_> =
+                read.servers.entries().iter().map(|entry| &entry.key).collect();
+            section.servers.entries().iter().all(|entry| names.contains(&entry.key))
+        });
+        let is_foreign = ["mcpServers", "servers", "context_servers", "mcp"].contains(&&*key.key);
+        if is_foreign != foreign || is_repeated && section.servers.is_map() {
+            continue;
+        }
+        let (right, wrong) = (client.root_key, short(&key.key));
+        let message = format!("{} reads `{right}` in this file, not `{wrong}`", client.name);
+        let draft = report.add(&key.key_span, message).clients(reader(file));
+        if !section.servers.is_map() {
+            draft.hint(format!("write `{right}`, as an object with one key for each server"));
+        } else if sections.len() > 1 || section.servers.span != key.value.span {
+            draft.hint(format!("move these servers under `{right}`"));
+        } else {
+            draft.hint(format!("rename it to `{right}`")).safe_fix(rename(file, key));
+        }
+    }
+}
+
+/// In TOML the key is repeated in the heading of every server.
+fn rename(file: &ConfigFile, key: &Entry) -> Vec<Edit> {
+    let (text, right) = (&file.source.text, file.client.root_key);
+    if !file.is_toml() {
+        return vec![edits::replace(&key.key_span, edits::quoted(right))];
+    }
+    let written = &text[key.key_span.clone()];
+    let heads = text.match_indices(written).map(|(at, _)| at..at + written.len()).filter(|span| {
+        let before = text[..span.start].trim_end_matches([' ', '\t', '[']);
+        let follows = text[span.end..].trim_start().starts_with(['.', ']', '=']);
+        follows && (before.is_empty() || before.ends_with('\n'))
+    });
+    heads.map(|span| edits::replace(&span, right)).collect()
+}
+
+fn no_wrapper(subject: &Subject, report: &mut Report) {
+    let file = subject.file;
+    let first = subject.entries.first();
+    let Some(entry) = first.filter(|entry| entry.section.key.is_none() && !entry.section.is_read)
+    else {
+        return;
+    };
+    let (root, key) = (entry.section.servers, file.client.root_key);
+    let draft = report
+        .add(entry.name_span, format!("{} reads only servers under `{key}`", file.client.name))
+        .hint(format!(r#"wrap them: {{"{key}": {{ … }}}}"#))
+        .clients(reader(file));
+    if !file.is_toml() && root.entries().iter().all(|entry| entry.value.is_map()) {
+        draft.safe_fix([wrap(&file.source.text, root, entry.name_span.start, key)]);
+    }
+}
+
+fn wrap(text: &str, root: &Node, first_key: usize, key: &str) -> Edit {
+    let inner = &text[root.span.clone()];
+    let Some((_, indent)) = text[root.span.start..first_key].rsplit_once('\n') else {
+        return edits::replace(&root.span, format!(r#"{{"{key}": {inner}}}"#));
+    };
+    let indent = &indent[..indent.len() - indent.trim_start().len()];
+    let end = if inner.contains("\r\n") { "\r\n" } else { "\n" };
+    let inner = inner.replace('\n', &format!("\n{indent}"));
+    edits::replace(&root.span, format!(r#"{{{end}{indent}"{key}": {inner}{end}}}"#))
+}
+
+fn no_servers(subject: &Subject, report: &mut Report) {
+    let file = subject.file;
+    let Some(root) = file.root.as_ref().ok().filter(|root| root.is_map()) else {
+        return;
+    };
+    let sections = file.sections();
+    if subject.profile == Profile::Doctor {
+        if root.get("mcpServers").is_none() {
+            report.add(root, "`mcpServers` is missing");
+        }
+    } else if subject.entries.is_empty()
+        && !file.is_general_settings()
+        && sections.iter().all(|section| section.servers.is_map())
+    {
+        let key = sections.first().and_then(|section| section.key);
+        report.add(key.map_or(&root.span, |key| &key.key_span), "this config names no servers");
+    }
+}
+
+fn root_not_object(subject: &Subject, report: &mut Report) {
+    if let Some(root) = subject.file.root.as_ref().ok().filter(|root| !root.is_map()) {
+        let key = subject.file.client.root_key;
+        report
+            .add(root, format!("the file must hold an object, but holds {}", kind_of(root)))
+            .hint(format!(r#"write {{"{key}": {{"NAME": {{ … }}}}}}"#));
+    }
+}
+
+fn servers_not_object(subject: &Subject, report: &mut Report) {
+    let file = subject.file;
+    let sections = file.sections().into_iter();
+    for section in sections.filter(|section| section.is_read && !section.servers.is_map()).take(20) {
+        let (key, kind) = (file.client.root_key, kind_of(section.servers));
+        let example = match file.is_toml() {
+            true => format!("[{key}.NAME]"),
+            false => format!(r#""{key}": {{"NAME": {{ … }}}}"#),
+        };
+        report
+            .add(section.servers, format!("`{key}` must be an object, but is {kind}"))
+            .hint(format!("give each server its name as a key: {example}"));
+    }
+}
