@@ -28,10 +28,10 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
     names.map(|name| folder.join(name)).filter(|path| path.is_file()).collect()
 }
 
-/// The config files in `folder` and its subfolders, and any file there called one of `also`.
+/// The config files in `folder` and its subfolders, and any file there that `also` wants.
 ///
 /// Folders that git ignores are left out. Files are not: a config is often ignored for its secrets.
-pub fn files_under(folder: &Path, also: &[&str]) -> Vec<PathBuf> {
+pub fn files_under(folder: &Path, also: fn(&Path) -> bool) -> Vec<PathBuf> {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.hidden(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| {
         entry.file_type().is_some_and(|kind| kind.is_dir())
@@ -41,8 +41,7 @@ pub fn files_under(folder: &Path, also: &[&str]) -> Vec<PathBuf> {
         let names = std::fs::read_dir(entry.path()).into_iter().flatten().flatten();
         let mut paths: Vec<_> = names.map(|file| file.path()).collect();
         paths.retain(|path| {
-            let wanted = also.iter().any(|name| path.ends_with(name)) || by_name(path).is_some();
-            wanted && path.is_file()
+(by_name(path).is_some() || also(path)) && path.is_file()
         });
         paths.sort();
         paths.into_iter().chain(files_in(entry.path()))
@@ -55,6 +54,10 @@ pub fn user_files() -> Vec<PathBuf> {
     let mut found: Vec<PathBuf> = user_locations().map(|(_, path)| path).collect();
     found.retain(|path| path.is_file());
     distinct(found)
+}
+
+pub fn is_project_file(path: &Path) -> bool {
+    CLIENTS.iter().flat_map(|client| client.project_files).any(|name| path.ends_with(name))
 }
 
 pub fn is_user_file(path: &Path) -> bool {

@@ -69,9 +69,9 @@ impl ConfigFile {
         Self { source, root, extras, path: self.path.clone(), folder: self.folder.clone(), ..*self }
     }
 
-    /// A file in the common `mcpServers` format, wherever it lies and whatever it is called.
-    pub fn of_no_client(source: Source) -> Self {
-        let (root, extras) = parse(&source.text, false);
+    /// A file of no client in particular, wherever it lies and whatever it is called.
+    pub fn in_strict_json(source: Source) -> Self {
+        let (root, extras) = (json::parse(&source.text), Extras::default());
         let (client, path, folder) = (&clients::UNKNOWN, PathBuf::new(), PathBuf::new());
         Self { source, path, client, known_by_path: true, is_user_level: false, folder, root, extras }
     }
@@ -109,8 +109,7 @@ impl ConfigFile {
 
     /// Whether it is a project's file, which other people's machines read too.
     pub fn is_shared(&self) -> bool {
-        !self.is_user_level && self.client.project_files.iter().any(|name| self.is_called(name))
-            || self.is_called(".mcp.json")
+        !self.is_user_level && discovery::is_project_file(&self.path)
     }
 
     pub fn sections(&self) -> Vec<Section<'_>> {

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::mcp::Server;
-use crate::source::{Place, Source};
+use crate::source::{Place, Source, Span};
 use crate::{files, wording};
 pub use entry::{ServerEntry, URL_KEYS, Word};
 pub use file::{ConfigFile, holds_servers};
@@ -23,12 +23,15 @@ pub use file::{ConfigFile, holds_servers};
 pub struct Configured {
     pub name: String,
     pub place: Place,
+    pub name_span: Span,
     /// As its client would start it, or why it cannot be started here.
     pub server: Result<Server, String>,
     /// Environment variables that the entry reads and that are not set.
     pub unset: Vec<String>,
     /// Whether this stands for a whole file that could not be read.
     pub is_broken_file: bool,
+    /// Whether it has no server because it is wrong, rather than because of where we are.
+    pub is_faulty: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,13 +46,16 @@ pub enum FindError {
 
 /// The servers of the project's configs, `.mcp.json` first. One may stand in several.
 pub fn project_servers() -> Vec<Configured> {
-    servers_in(&discovery::project_files())
+    // A copy of a user-level config in a project is an example, which no client starts.
+    let mut paths = discovery::project_files();
+    paths.retain(|path| discovery::is_project_file(path));
+    servers_in(&paths)
 }
 
 /// The servers of these files, and of the configs in these folders.
 pub fn servers_in(paths: &[PathBuf]) -> Vec<Configured> {
     let files_at = |path: &PathBuf| {
-        if path.is_dir() { discovery::files_under(path, &[]) } else { vec![path.clone()] }
+        if path.is_dir() { discovery::files_under(path, |_| false) } else { vec![path.clone()] }
     };
     let read = |path: PathBuf| match Source::read(&path) {
         Ok(source) => ConfigFile::new(source, &[]).servers(),
@@ -60,7 +66,7 @@ pub fn servers_in(paths: &[PathBuf]) -> Vec<Configured> {
 
 fn broken(place: Place, reason: String) -> Configured {
     let name = place.file.clone();
-    Configured { name, place, server: Err(reason), unset: Vec::new(), is_broken_file: true }
+    Configured { name, place, name_span: 0..0, server: Err(reason), unset: Vec::new(), is_broken_file: true, is_faulty: true }
 }
 
 impl ConfigFile {
@@ -74,12 +80,7 @@ impl ConfigFile {
         let mut entries = self.entries();
         entries.reverse();
         entries.retain(|entry| seen.insert((entry.section.servers.span.start, entry.name)));
-        let configured = |entry: &ServerEntry<'_>| {
-            let (server, unset) = start::server(entry);
-            let place = self.source.place(entry.name_span.start);
-            Configured { name: entry.name.to_owned(), place, server, unset, is_broken_file: false }
-        };
-        entries.iter().rev().filter(|entry| !entry.is_override()).map(configured).collect()
+        entries.iter().rev().filter(|entry| !entry.is_override()).map(start::configured).collect()
     }
 }
 
@@ -94,7 +95,7 @@ pub fn find_server(wanted: &str) -> Result<Server, FindError> {
     let mut usable = named.iter().filter_map(|each| each.server.as_ref().ok());
     let name = name.to_owned();
     match (usable.next(), named.first()) {
-        (Some(first), _) if usable.all(|other| is_same(first, other)) => Ok(first.clone()),
+        (Some(first), _) if usable.all(|other| identity(first) == identity(other)) => Ok(first.clone()),
         (Some(_), _) => {
             let choices = named.iter().map(|each| format!("{}#{name}", each.place.file)).collect();
             Err(FindError::Ambiguous { name, choices })
@@ -104,11 +105,6 @@ pub fn find_server(wanted: &str) -> Result<Server, FindError> {
         }
         (None, _) => Err(FindError::Unknown { advice: advice(&name, &all), name, within }),
     }
-}
-
-/// Whether two entries start the same thing, whatever their clients withhold from it.
-pub fn is_same(one: &Server, other: &Server) -> bool {
-    identity(one) == identity(other)
 }
 
 /// `server` without what only depends on which client starts it.

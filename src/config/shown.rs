@@ -9,7 +9,7 @@ impl ConfigFile {
         self.is_user_level
             || self.is_general_settings()
             || self.is_called("claude_desktop_config.json")
-            || !self.known_by_path
+            || !self.known_by_path && (self.root.is_ok() || self.is_called("settings.json"))
     }
 
     /// The text around `offset` that an excerpt may take from.

@@ -2,7 +2,8 @@
 
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
-use super::client::{Inherits, Kind, StartsIn};
+use super::Configured;
+use super::client::{BareUrl, Inherits, Kind, StartsIn};
 use super::entry::ServerEntry;
 use super::variables::{self, Form, Variable};
 use crate::document::{Data, Entry, Node};
@@ -13,34 +14,47 @@ const BASIC_VARIABLES: &str = "HOME LOGNAME PATH SHELL TERM USER APPDATA COMSPEC
     HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP \
     USERNAME USERPROFILE";
 
-/// The server, or why it cannot be started here; and the variables that it wants but are unset.
-pub fn server(entry: &ServerEntry<'_>) -> (Result<Server, String>, Vec<String>) {
-    let mut start = Start { entry, unset: Vec::new() };
+pub fn configured(entry: &ServerEntry<'_>) -> Configured {
+    let mut start = Start { entry, unset: Vec::new(), is_faulty: false };
     let server = start.target().map(Server::from);
     server.iter().for_each(Server::remember_secrets);
     start.unset.sort();
     start.unset.dedup();
-    (server, start.unset)
+    Configured {
+        name: entry.name.to_owned(),
+        place: entry.file.source.place(entry.name_span.start),
+        name_span: entry.name_span.clone(),
+        server,
+        unset: start.unset,
+        is_broken_file: false,
+        is_faulty: start.is_faulty,
+    }
 }
 
 struct Start<'a> {
     entry: &'a ServerEntry<'a>,
     unset: Vec<String>,
+    is_faulty: bool,
 }
 
 impl Start<'_> {
     fn target(&mut self) -> Result<Target, String> {
         let entry = self.entry;
         if !entry.section.is_read || !entry.file.is_read() {
-            return Err(format!("{} does not look for servers there", entry.client.name));
+            return self.fault(format!("{} does not look for servers there", entry.client.name));
         }
         match entry.kind() {
             _ if entry.is_disabled() => Err("it is disabled".into()),
-            None => Err("it has neither a command nor a URL".into()),
+            None => self.fault("it has neither a command nor a URL".into()),
             Some(Kind::WebSocket) => Err("it uses WebSocket, which is no MCP transport".into()),
             Some(Kind::Stdio) => self.launch().map(Target::Stdio),
             Some(kind) => self.remote(kind).map(Target::Http),
         }
+    }
+
+    fn fault<T>(&mut self, reason: String) -> Result<T, String> {
+        self.is_faulty = true;
+        Err(reason)
     }
 
     fn launch(&mut self) -> Result<Launch, String> {
@@ -106,7 +120,13 @@ impl Start<'_> {
             return Err(format!("its URL needs {name}, which is not set"));
         }
         if !url::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-            return Err("it has no http or https URL".into());
+            return self.fault("it has no http or https URL".into());
+        }
+        if entry.client.url_keys.is_empty() {
+            return self.fault(format!("{} skips an entry with a URL", entry.client.name));
+        }
+        if entry.client.bare_url == BareUrl::Refused && entry.declared_kind().is_none() {
+            return self.fault(format!("{} skips a URL without a `type`", entry.client.name));
         }
         let mut headers = self.pairs(entry.headers())?;
         for header in entry.honoured("env_http_headers").map_or(&[][..], Node::entries) {

@@ -7,8 +7,7 @@ use crate::rules::{Check, Example, Report, Rule};
 
 pub const BYTE_ORDER_MARK: &str = "C013";
 
-pub const RULES: &[Rule] = &[
-    Rule {
+pub const SYNTAX_ERROR: Rule = Rule {
         id: "C000",
         name: "syntax-error",
         severity: Severity::Error,
@@ -18,7 +17,10 @@ pub const RULES: &[Rule] = &[
         fires: project(r#"{"mcpServers": {"notes": {"command": "C:\Users\me\notes.exe"}}}"#),
         passes: PLAIN,
         check: Check::Config(syntax_error),
-    },
+    };
+
+pub const RULES: &[Rule] = &[
+    SYNTAX_ERROR,
     Rule {
         id: "C012",
         name: "refused-syntax",

@@ -19,6 +19,7 @@ use super::{At, Check, Draft, Example, Found, Report, Rule};
 use crate::config::{ConfigFile, ServerEntry};
 use crate::finding::{Excerpt, Severity};
 use crate::secrets;
+pub use file::SYNTAX_ERROR;
 
 pub const RULES: &[&[Rule]] = &[
     file::RULES,
@@ -66,7 +67,9 @@ impl<'a> Subject<'a> {
 
 /// Runs the rules that are `wanted` on one file. The findings are in the order of the file.
 pub fn check(file: &ConfigFile, profile: Profile, wanted: impl Fn(&Rule) -> bool) -> Vec<Found> {
-    let subject = Subject { file, entries: file.entries(), profile };
+    let mut entries = file.entries();
+    entries.retain(|entry| profile == Profile::Client || entry.section.is_read);
+    let subject = Subject { file, entries, profile };
     let mut found = Vec::new();
     for rule in RULES.iter().copied().flatten().filter(|rule| wanted(rule)) {
         let mut report = Report::in_file(rule, &file.source, None);
@@ -84,7 +87,7 @@ pub fn check(file: &ConfigFile, profile: Profile, wanted: impl Fn(&Rule) -> bool
 }
 
 /// The excerpt again, without what is none of our business.
-pub fn shown_part(file: &ConfigFile, excerpt: &Excerpt) -> Option<Excerpt> {
+fn shown_part(file: &ConfigFile, excerpt: &Excerpt) -> Option<Excerpt> {
     let bounds = file.shown_around(excerpt.span.start)?;
     Some(Excerpt::within(&file.source, &excerpt.span, &bounds, Excerpt::WIDTH))
 }

@@ -1,9 +1,0 @@
-use super::Context;
-use crate::outcome::Outcome;
-
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_args: Args, _context: &mut Context) -> anyhow::Result<Outcome> {
-    anyhow::bail!("`lint` is not built yet")
-}
