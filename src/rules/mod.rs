@@ -28,6 +28,8 @@ pub enum Check {
     Config(fn(&config::Subject, &mut Report)),
     Manifest(fn(&manifest::Manifest, &mut Report)),
     Catalog(fn(&tools::Audit, &mut tools::Faults)),
+    /// Compares the servers of a project, and gives each fault to the server at an index.
+    Project(fn(&[&tools::Audit], &mut [tools::Faults])),
     /// Raised through [`Report::new`] by the code that meets the fault, such as a parser.
     Raised,
 }
@@ -67,4 +69,9 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 /// The rule with this id or name, in any case.
 pub fn find(id: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.id.eq_ignore_ascii_case(id) || rule.name.eq_ignore_ascii_case(id))
+}
+
+/// Someone else's word as a message shows it: masked, short and in backticks.
+pub fn quoted(text: &str) -> String {
+    format!("`{}`", crate::secrets::excerpt(text, 80))
 }

@@ -5,7 +5,7 @@ use crate::rules::{Check, Example, Rule};
 
 pub const RULES: &[Rule] = &[NOTHING_TO_PROBE, SERVER_DID_NOT_START];
 
-const STARTS: Example = Example::new(
+pub const STARTS: Example = Example::new(
     ".mcp.json",
     r#"{"mcpServers": {"demo": {"command": "python3", "args": ["demo.py"]}}}"#,
 )
@@ -17,7 +17,7 @@ pub const NOTHING_TO_PROBE: Rule = Rule {
     severity: Severity::Info,
     what: "`--probe` found no server to start, or skipped one that needs a prompt or a sign-in.",
     why: "The tools of a server that was not reached have not been checked.",
-    source: "The rule of the same id in npm mcpcanary 0.2.1.",
+    source: super::NPM_RULE,
     fires: Example::new(".mcp.json", r#"{"mcpServers": {}}"#).flags(&["--probe"]),
     passes: STARTS,
     check: Check::Raised,
@@ -30,7 +30,7 @@ pub const SERVER_DID_NOT_START: Rule = Rule {
     what: "A server did not start or did not list its tools.",
     why: "A client that starts it the same way gets no tools. A remote server that cannot be \
           reached is a warning, because the fault may lie in the network.",
-    source: "The rule of the same id in npm mcpcanary 0.2.1.",
+    source: super::NPM_RULE,
     fires: Example::new(
         ".mcp.json",
         r#"{"mcpServers": {"demo": {"command": "pyhton3", "args": ["demo.py"]}}}"#,
