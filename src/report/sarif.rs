@@ -1,5 +1,146 @@
-use crate::outcome::Outcome;
+//! SARIF 2.1.0. Each finding is a result, and so is each drill or row that failed or warned.
 
-pub fn render(_outcome: &Outcome) -> String {
-    String::new()
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use url::Url;
+
+use super::digest::{Digest, Entry, Origin, Section};
+use crate::finding::{Finding, Severity};
+use crate::outcome::{Outcome, Status, Text};
+use crate::secrets::{inert, mask};
+use crate::source::Place;
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+pub fn render(outcome: &Outcome) -> String {
+    let paths = Paths::new();
+    let findings = outcome.findings.iter().flatten();
+    let mut results: Vec<Value> = findings.map(|each| finding(each, &paths)).collect();
+    let digest = Digest::of(outcome);
+    for section in &digest.sections {
+        // The verdict is a result of its own only where nothing else tells why the run is red.
+        let is_told = section.origin == Origin::Verdict && !results.is_empty();
+        if section.origin != Origin::Findings && !is_told {
+            let each = |entry| checked(outcome.command, section, entry, &paths);
+            results.extend(section.entries.iter().filter_map(each));
+        }
+    }
+    let ids: BTreeSet<&str> = results.iter().filter_map(|each| each["ruleId"].as_str()).collect();
+    let rules: Vec<Value> = ids.into_iter().map(rule).collect();
+    let driver = json!({"name": "mcpcanary", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
+    let invocation =
+        json!({"executionSuccessful": outcome.failure.is_none(), "exitCode": outcome.exit_code});
+    let run = json!({
+        "tool": {"driver": driver},
+        "invocations": [invocation],
+        "columnKind": "unicodeCodePoints",
+        "results": results,
+    });
+    super::json::pretty(json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
+}
+
+fn level(severity: Severity) -> &'static str {
+    if severity == Severity::Info { "note" } else { severity.name() }
+}
+
+fn rule(id: &str) -> Value {
+    let Some(rule) = crate::rules::find(id) else {
+        return json!({"id": id, "shortDescription": {"text": format!("mcpcanary {id}")}});
+    };
+    json!({
+        "id": id,
+        "name": rule.name,
+        "shortDescription": {"text": rule.what},
+        "fullDescription": {"text": rule.why},
+        "help": {"text": format!("{}\n\nSource: {}", rule.why, rule.source)},
+        "defaultConfiguration": {"level": level(rule.severity)},
+    })
+}
+
+/// SARIF reads `[text](target)` as a link, even in plain text.
+fn message(text: &str) -> Value {
+    let lines: Vec<String> =
+        mask(text).lines().map(|line| inert(line).replace("](", "] (")).collect();
+    json!({"text": lines.join("\n")})
+}
+
+fn finding(finding: &Finding, paths: &Paths) -> Value {
+    let hint = finding.hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
+    let related = finding
+        .related
+        .iter()
+        .enumerate()
+        .map(|(id, place)| json!({"id": id, "physicalLocation": paths.physical(place)}));
+    json!({
+        "ruleId": finding.rule,
+        "level": level(finding.severity),
+        "message": message(&format!("{}{hint}", finding.message)),
+        "locations": [paths.location(finding.place.as_ref(), &finding.subject)],
+        "relatedLocations": related.collect::<Vec<_>>(),
+        "properties": {"clients": finding.clients},
+    })
+}
+
+fn checked(command: &str, section: &Section, entry: &Entry, paths: &Paths) -> Option<Value> {
+    let severity = match entry.status? {
+        Status::Failed | Status::Errored => Severity::Error,
+        Status::Warned => Severity::Warning,
+        Status::Passed | Status::Skipped => return None,
+    };
+    let heading = entry.cells.iter().map(Text::plain).collect::<Vec<_>>().join(" ");
+    let lines: Vec<String> =
+        [heading].into_iter().chain(entry.details.iter().map(Text::plain)).collect();
+    let subject = if section.title.is_empty() { &entry.name } else { &section.title };
+    Some(json!({
+        "ruleId": command,
+        "level": level(severity),
+        "message": message(&lines.join("\n")),
+        "locations": [paths.location(entry.place.as_ref(), subject)],
+    }))
+}
+
+struct Paths {
+    here: PathBuf,
+    /// Code scanning resolves paths from the repository root, wherever the step runs.
+    root: Option<Url>,
+}
+
+impl Paths {
+    fn new() -> Self {
+        let here = std::env::current_dir().unwrap_or_default();
+        let root = here.join(std::env::var_os("GITHUB_WORKSPACE").unwrap_or_default());
+        Self { root: Self::url(&root.join("")), here }
+    }
+
+    /// Parsing once more resolves any `..`.
+    fn url(path: &std::path::Path) -> Option<Url> {
+        Url::parse(Url::from_file_path(path).ok()?.as_str()).ok()
+    }
+
+    fn uri(&self, file: &str) -> String {
+        let url = Self::url(&self.here.join(file)).map(String::from).unwrap_or_default();
+        let inside = self.root.as_ref().and_then(|root| url.strip_prefix(root.as_str()));
+        let uri = inside.map_or(url.clone(), |path| path.replace(':', "%3A"));
+        // Browsers allow these in a path, and RFC 3986 does not.
+        uri.replace('[', "%5B").replace(']', "%5D").replace('|', "%7C").replace('^', "%5E")
+    }
+
+    fn physical(&self, place: &Place) -> Value {
+        json!({
+            "artifactLocation": {"uri": self.uri(&place.file)},
+            "region": {"startLine": place.line.max(1), "startColumn": place.column.max(1)},
+        })
+    }
+
+    /// Code scanning needs a file for each result, so one without a place stands at the root.
+    fn location(&self, place: Option<&Place>, subject: &str) -> Value {
+        let root = || json!({"artifactLocation": {"uri": "."}});
+        json!({
+            "physicalLocation": place.map_or_else(root, |place| self.physical(place)),
+            "logicalLocations": [{"name": inert(subject)}],
+        })
+    }
 }

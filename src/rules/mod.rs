@@ -3,6 +3,7 @@
 pub mod config;
 mod draft;
 pub mod manifest;
+pub mod page;
 pub mod tools;
 
 use crate::finding::Severity;
