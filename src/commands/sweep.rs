@@ -6,6 +6,7 @@ use clap::builder::RangedU64ValueParser;
 
 use super::Context;
 use crate::outcome::Outcome;
+use crate::settings::Settings;
 use crate::shard::Shard;
 use crate::sweep::{self, Journal, Selection, Target, Visitor};
 use crate::wording::count;
@@ -16,6 +17,8 @@ const CONFIG_JOBS: usize = 4;
 const REGISTRY_JOBS: usize = 32;
 /// More would run into the usual limit of open files, which would read as servers failing.
 const MAX_JOBS: u64 = 256;
+/// It demands public https URLs, which every entry of a private registry would break.
+const PUBLIC_URL_RULE: &str = "M016";
 
 /// Show the health of many servers side by side
 #[derive(clap::Args)]
@@ -71,6 +74,10 @@ async fn sweep(args: Args, context: &mut Context) -> anyhow::Result<Outcome> {
     if let Some(missing) = args.configs.iter().find(|path| !path.exists()) {
         bail!("{}: no such file or folder", files::shown(missing));
     }
+    let mut settings = Settings::find()?.lint;
+    if args.allow_private {
+        settings.ignore(PUBLIC_URL_RULE);
+    }
     let journal = args.resume.as_deref().map(Journal::open).transpose()?;
     let selection = Selection { search: args.search, limit: args.limit, shard: args.shard };
     let stranger = args.registry.is_some();
@@ -79,7 +86,7 @@ async fn sweep(args: Args, context: &mut Context) -> anyhow::Result<Outcome> {
     let options =
         session::Options { timeout, stranger, public_only, ..session::Options::default() };
     let mut targets = match &args.registry {
-        Some(registry) => sweep::in_registry(registry, &selection, &options).await?,
+        Some(registry) => sweep::in_registry(registry, &selection, &settings, &options).await?,
         None if args.configs.is_empty() => sweep::in_configs(config::project_servers(), &selection),
         None => sweep::in_configs(config::servers_in(&args.configs), &selection),
     };
@@ -96,6 +103,7 @@ async fn sweep(args: Args, context: &mut Context) -> anyhow::Result<Outcome> {
         options,
         jobs: args.jobs.unwrap_or(if stranger { REGISTRY_JOBS } else { CONFIG_JOBS }),
         per_host: args.per_host,
+        settings: settings.into(),
         journal,
     };
     if let (recalled @ 1.., Some(path)) = (visitor.recall(&mut targets.taken), &args.resume) {

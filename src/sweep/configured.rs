@@ -51,7 +51,7 @@ fn distinct_names(entries: &[Configured]) -> Vec<String> {
 fn target(entry: Configured, name: String) -> Target {
     let step = match entry.server {
         Ok(server) => server.into(),
-        Err(reason) if entry.is_broken_file => {
+        Err(reason) if entry.is_faulty => {
             Visit::because(State::Failed, &Diagnosis::new(reason)).into()
         }
         Err(reason) => Visit::skipped(reason).into(),

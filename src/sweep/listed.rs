@@ -10,11 +10,10 @@ use crate::finding::Finding;
 use crate::mcp::{self, Remote, Server, Transport};
 use crate::outcome::Diagnosis;
 use crate::rules::manifest;
+use crate::settings::lint::LintSettings;
 use crate::source::Source;
 
 const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
-/// It demands public https URLs, which every entry of a private registry would break.
-const PUBLIC_URL_RULE: &str = "M016";
 const MAX_REMOTES: usize = 8;
 
 /// One item of a page: a manifest, with what the registry says about it.
@@ -37,7 +36,7 @@ impl Listed {
         self.0["_meta"][OFFICIAL]["isLatest"] == false
     }
 
-    pub fn into_target(self, name: String, allow_private: bool) -> Target {
+    pub fn into_target(self, name: String, settings: &LintSettings) -> Target {
         if self.0["_meta"][OFFICIAL]["status"] == "deleted" {
             return Target::new(name, Vec::new(), Visit::skipped("deleted from the registry"));
         }
@@ -46,7 +45,7 @@ impl Listed {
             Ok(findings) => findings,
             Err(cause) => return Target::new(name, Vec::new(), failed(cause)),
         };
-        findings.retain(|finding| !allow_private || finding.rule != PUBLIC_URL_RULE);
+        findings.retain_mut(|finding| settings.admits(finding));
         let unreachable = Visit::skipped("it lists no remote, and packages are never run");
         let mut target = Target::new(name, findings, unreachable);
         let remotes = manifest["remotes"].as_array().map(Vec::as_slice).unwrap_or_default();

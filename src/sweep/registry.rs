@@ -15,6 +15,7 @@ use super::listed::Listed;
 use super::target::{Selection, Target, Targets, stable_hash};
 use crate::outcome::Diagnosis;
 use crate::report::progress::Progress;
+use crate::settings::lint::LintSettings;
 use crate::source::Source;
 use crate::{files, secrets, session};
 
@@ -28,7 +29,7 @@ const MAX_PAGES: usize = 20_000;
 /// The targets so far. A page is dropped once it is read, so manifests never pile up.
 struct Listing<'a> {
     selection: &'a Selection,
-    allow_private: bool,
+    settings: &'a LintSettings,
     seen: HashSet<(String, u64)>,
     progress: Progress,
     targets: Targets,
@@ -46,12 +47,13 @@ struct Page<'a> {
 pub async fn in_registry(
     registry: &str,
     selection: &Selection,
+    settings: &LintSettings,
     options: &session::Options,
 ) -> anyhow::Result<Targets> {
     let progress = Progress::counting("servers listed");
     let mut listing = Listing {
         selection,
-        allow_private: !options.public_only,
+        settings,
         seen: HashSet::new(),
         progress,
         targets: Targets::default(),
@@ -171,9 +173,7 @@ impl Listing<'_> {
         let lot = (stable_hash(&name) >> 32) as usize;
         if self.selection.shard.is_none_or(|shard| shard.takes(lot)) {
             let position = self.selection.shard.map(|_| position);
-            self.targets
-                .taken
-                .push(Target { position, ..listed.into_target(name, self.allow_private) });
+            self.targets.taken.push(Target { position, ..listed.into_target(name, self.settings) });
         }
     }
 }

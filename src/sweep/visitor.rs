@@ -1,6 +1,7 @@
 //! Visits the endpoints of a sweep, many at once and within the limits of each host.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use futures::stream::{FuturesUnordered, StreamExt};
 use tokio::sync::Semaphore;
@@ -9,23 +10,26 @@ use super::health::{State, Visit, briefly};
 use super::hosts::{ATTEMPTS, Host, wait_asked};
 use super::journal::{Journal, JournalError};
 use super::target::{Step, Target, visit_key};
+use crate::contract::cost::tool_tokens;
 use crate::mcp::Server;
 use crate::outcome::Diagnosis;
 use crate::report::progress::Progress;
 use crate::rules::tools::{self, Origin};
 use crate::session::{self, Failure, Inspection};
-use crate::tokens;
+use crate::settings::lint::LintSettings;
 
 pub struct Visitor {
     pub options: session::Options,
     pub jobs: usize,
     pub per_host: usize,
+    pub settings: Arc<LintSettings>,
     pub journal: Option<Journal>,
 }
 
 /// What the visits of one sweep share.
 struct Round<'a> {
     options: &'a session::Options,
+    settings: &'a Arc<LintSettings>,
     jobs: Semaphore,
     /// One audit at a time bounds the threads, and the memory that each keeps.
     audits: Semaphore,
@@ -55,7 +59,7 @@ impl Visitor {
 
     pub async fn visit_all(&self, targets: &mut [Target]) -> Result<(), JournalError> {
         let (jobs, audits) = (Semaphore::new(self.jobs), Semaphore::new(1));
-        let round = &Round { options: &self.options, jobs, audits };
+        let round = &Round { options: &self.options, settings: &self.settings, jobs, audits };
         let mut due = Vec::new();
         let mut hosts = HashMap::new();
         for (name, step) in steps(targets) {
@@ -140,8 +144,9 @@ impl Round<'_> {
         let inspection = session::inspect(server, self.options).await?;
         // On this thread, an audit would eat into the timeouts and start-up times of the others.
         let _turn = self.audits.acquire().await;
-        let name = name.to_owned();
-        let audited = tokio::task::spawn_blocking(move || audit(&name, &inspection)).await;
+        let (name, settings) = (name.to_owned(), Arc::clone(self.settings));
+        let audited =
+            tokio::task::spawn_blocking(move || audit(&name, &inspection, &settings)).await;
         Ok(audited.unwrap_or_else(|error| {
             Visit::because(State::Failed, &Diagnosis::new(format!("the audit broke: {error}")))
         }))
@@ -165,7 +170,7 @@ impl Round<'_> {
     }
 }
 
-fn audit(name: &str, inspection: &Inspection) -> Visit {
+fn audit(name: &str, inspection: &Inspection, settings: &LintSettings) -> Visit {
     let Inspection { catalog, startup, warnings, faults } = inspection;
     let mut visit = match faults.first() {
         Some(fault) => Visit::because(State::Failed, fault),
@@ -173,8 +178,11 @@ fn audit(name: &str, inspection: &Inspection) -> Visit {
     };
     visit.startup_ms = Some(startup.as_millis() as u64);
     visit.tool_count = Some(catalog.tools.len());
-    visit.tokens = Some(catalog.tools.iter().map(|tool| tokens::count(&tool.to_string())).sum());
+    visit.tokens = Some(catalog.tools().map(tool_tokens).sum());
     visit.warnings = briefly(warnings);
-    visit.add_issues(tools::check(&[tools::Server { name, catalog, origin: Origin::Live }], &[]));
+    let server = tools::Server { name, catalog, origin: Origin::Live };
+    let mut findings = tools::check(&[server], &settings.clients);
+    findings.retain_mut(|finding| settings.admits(finding));
+    visit.add_issues(findings);
     visit
 }

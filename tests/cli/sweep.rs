@@ -159,8 +159,7 @@ fn each_kind_of_listed_server_gets_its_status() {
     let servers = &report["servers"];
     assert!(servers[4]["cause"].as_str().unwrap().contains("the catalog is on fire"));
     assert!(servers[8]["issues"].as_array().unwrap().iter().any(|issue| issue["rule"] == "M004"));
-    assert_eq!(servers[9]["issues"].as_array().unwrap().len(), 20);
-    assert!(servers[9]["moreIssues"].as_u64() >= Some(30));
+    assert_eq!(servers[9]["issues"][0]["rule"], "D003");
     assert_eq!(mock.requests("/deleted"), [] as [Value; 0]);
     assert!(mock.requests("/").iter().all(|request| request["method"] != "tools/call"));
 }
@@ -358,4 +357,24 @@ fn the_first_resume_format_is_still_read() {
     let report = project.run(&["sweep", "--registry", "list.json", "--resume", "r", "--json"]);
     let server = &report.json()["servers"][0];
     assert_eq!((&server["status"], &server["toolCount"]), (&json!("ok"), &json!(1)));
+}
+
+#[test]
+fn findings_decide_the_exit_code_and_follow_the_settings() {
+    let project = Project::new();
+    let mock = Registry::start(&project, 1, "unversioned", &[]);
+    mock.sweep(&project, &[]).exits(1).says("1 ok, 1 with errors").says("error[M004]");
+    project.write("mcpcanary.yaml", "lint: {severity: {M004: warning}}");
+    mock.sweep(&project, &[]).exits(0).says("1 with warnings");
+    mock.sweep(&project, &["--strict"]).exits(1);
+}
+
+#[test]
+fn a_row_keeps_twenty_findings_and_counts_the_rest() {
+    let mut entry = manifest("careless", json!([]));
+    entry["server"]["packages"] = vec![json!({"registryType": "npm"}); 30].into();
+    let project = Project::new().file("list.json", saved(&[entry]));
+    let report = project.run(&["sweep", "--registry", "list.json", "--json"]).exits(1).json();
+    assert_eq!(report["servers"][0]["issues"].as_array().unwrap().len(), 20);
+    assert!(report["servers"][0]["moreIssues"].as_u64() >= Some(10));
 }
