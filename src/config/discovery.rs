@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::client::{Base, Client};
 use super::clients::{self, CLIENTS};
@@ -13,9 +14,9 @@ const NOT_OURS: &[&str] = &[".git", "node_modules", ".venv", "venv", "target"];
 
 /// The config files in the working directory, and in its parents within the repository.
 pub fn project_files() -> Vec<PathBuf> {
-    let own = user_files();
     let mut found: Vec<_> = files::project_folders().iter().flat_map(|dir| files_in(dir)).collect();
     // In the home folder, a user's own files have the paths of project files.
+    let own = user_files();
     found.retain(|path| !own.contains(path));
     distinct(found)
 }
@@ -51,17 +52,21 @@ pub fn files_under(folder: &Path, also: fn(&Path) -> bool) -> Vec<PathBuf> {
 
 /// The user's own config files, and those that an administrator set up.
 pub fn user_files() -> Vec<PathBuf> {
-    let mut found: Vec<PathBuf> = user_locations().map(|(_, path)| path).collect();
-    found.retain(|path| path.is_file());
-    distinct(found)
+    static FOUND: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        distinct(user_locations().map(|(_, path)| path).filter(|path| path.is_file()).collect())
+    });
+    FOUND.clone()
 }
 
 pub fn is_project_file(path: &Path) -> bool {
     CLIENTS.iter().flat_map(|client| client.project_files).any(|name| path.ends_with(name))
 }
 
+/// Whether `path` leads to one of the user's own files, by whatever way.
 pub fn is_user_file(path: &Path) -> bool {
-    user_locations().any(|(_, known)| known == path)
+    static OWN: LazyLock<Vec<PathBuf>> =
+        LazyLock::new(|| user_files().iter().flat_map(|path| path.canonicalize()).collect());
+    !OWN.is_empty() && path.canonicalize().is_ok_and(|real| OWN.contains(&real))
 }
 
 fn user_locations() -> impl Iterator<Item = (&'static Client, PathBuf)> {

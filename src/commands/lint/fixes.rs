@@ -1,5 +1,8 @@
 //! `--fix` and `--diff`.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use anyhow::Context as _;
 use similar::{DiffTag, TextDiff};
 
@@ -24,7 +27,13 @@ pub fn run(
     outcome: &mut Outcome,
 ) -> anyhow::Result<()> {
     let (mut lines, mut total) = (Vec::new(), 0);
-    for config in configs.iter_mut().filter(|config| config.is_named || !config.file.is_user_level) {
+    let mut taken = HashSet::new();
+    let mut ours: Vec<_> = configs.iter_mut().collect();
+    ours.retain(|config| config.is_named || !config.file.is_user_level);
+    // A file that is linked to for a second client is fixed for its first, or they would take turns.
+    ours.sort_by_key(|config| config.file.path.ancestors().take(2).any(Path::is_symlink));
+    ours.retain(|Config { file, .. }| taken.insert(file.path.canonicalize().ok()));
+    for config in ours {
         let Some(fixed) = fix::apply(&config.file, args.unsafe_fixes, |file| check(file, settings))
         else {
             continue;

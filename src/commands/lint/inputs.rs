@@ -39,7 +39,7 @@ impl Inputs {
         paths.extend(manifests.filter(|path| path.is_file()));
         paths.extend(with_user_files.then(discovery::user_files).unwrap_or_default());
         let mut inputs = Self::default();
-        paths.iter().for_each(|path| _ = inputs.add(path, false, clients));
+        discovery::distinct(paths).iter().for_each(|path| _ = inputs.add(path, false, clients));
         inputs
     }
 
@@ -81,8 +81,7 @@ impl Inputs {
         };
         let is_manifest = file.root.as_ref().is_ok_and(manifest::is_manifest);
         if file.is_config() || file.root.is_err() && is_named && !file.is_called(MANIFEST) {
-            let is_idle = file.root.is_ok() && file.is_general_settings() && file.sections().is_empty();
-            if is_named || !(is_idle && (file.is_user_level || !file.is_read())) {
+            if is_named || file.is_read() || !file.sections().is_empty() {
                 self.configs.push(Config { file, is_named });
             }
         } else if is_manifest || file.is_called(MANIFEST) && resembles_manifest(&file) {

@@ -124,7 +124,12 @@ fn nothing_found(args: &Args) -> Outcome {
 fn notes(findings: &[Finding], inputs: &Inputs, has_fixed: bool) -> Option<Table> {
     let skipped = inputs.skipped.iter().map(|name| format!("skipped {name}: it is not about MCP"));
     let fixable = findings.iter().filter(|finding| finding.fixable).count();
-    let how = if has_fixed { "by naming your own file: lint --fix PATH" } else { "with --fix" };
+    let is_own = |finding: &Finding| {
+        let own = inputs.configs.iter().filter(|config| config.file.is_user_level && !config.is_named);
+        own.into_iter().any(|own| finding.place.as_ref().is_some_and(|at| at.file == own.file.source.name))
+    };
+    let needs_name = has_fixed || findings.iter().filter(|finding| finding.fixable).all(is_own);
+    let how = if needs_name { "by naming the file: lint --fix PATH" } else { "with --fix" };
     let advice = (fixable > 0).then(|| format!("{} can be fixed {how}", count(fixable, "issue")));
     let lines: Vec<Text> = skipped.chain(advice).map(|line| Text::toned(Tone::Dim, line)).collect();
     (!lines.is_empty()).then(|| Table::lines(lines))

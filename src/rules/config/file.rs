@@ -68,7 +68,9 @@ fn syntax_error(subject: &Subject, report: &mut Report) {
         return;
     };
     let is_blank = file.source.text.trim().is_empty();
-    if is_blank && file.is_general_settings() {
+    let text = file.source.text.to_lowercase();
+    let mentions_servers = text.contains("mcp") || text.contains("context_servers");
+    if file.is_general_settings() && !mentions_servers {
         return;
     }
     let format = if file.is_toml() { "TOML" } else { "JSON" };

@@ -203,9 +203,15 @@ fn misspelt_type(entry: &ServerEntry, node: &Node, kind: Kind, right: &str, repo
         None if refused => format!("with the type {written}, {}", refusal(entry)),
         None => format!("{} does not know the type {written}", client.name),
     };
-    flag(report, entry, node, message)
+    let draft = flag(report, entry, node, message)
         .severity(error_if(refused))
         .hint(advice(entry, "write", right))
-        .clients(reader(entry.file))
-        .safe_fix([edits::replace(&node.span, edits::quoted(right))]);
+        .clients(reader(entry.file));
+    let edit = [edits::replace(&node.span, edits::quoted(right))];
+    // The command may start an HTTP server, and then it is the URL that is missing.
+    if kind == Kind::Stdio && entry.declared_kind() != Some(Kind::Stdio) {
+        draft.unsafe_fix(edit);
+    } else {
+        draft.safe_fix(edit);
+    }
 }
