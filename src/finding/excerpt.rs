@@ -35,7 +35,14 @@ impl Excerpt {
         let mark = at.min(end)..text.floor_char_boundary(span.end).clamp(at.min(end), end);
 
         // The name of a secret, or the start of a key, may stand on an earlier line.
-        let hidden = detect::sensitive(&text[near.start..whole_line.end.min(near.end).max(end)]);
+        let context = &text[near.start..whole_line.end.min(near.end).max(end)];
+        let mut hidden = detect::sensitive(context);
+        if near.start > whole_line.start {
+            // Nothing tells what the string is that began out of reach.
+            let unknown = 0..context.find('"').unwrap_or(context.len());
+            hidden.retain(|part| part.end > unknown.end);
+            hidden.insert(0, unknown);
+        }
         let hidden = hidden.iter().map(|part| part.start + near.start..part.end + near.start);
         let (mut line, mut mark) = masked(text, start..end, mark, hidden);
         if let std::borrow::Cow::Owned(without_known) = secrets::mask(&line) {

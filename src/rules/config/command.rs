@@ -37,6 +37,8 @@ pub const RULES: &[Rule] = &[
     },
 ];
 
+const LAUNCHERS: &str = "node npx uv uvx python python3 docker bun deno java env sh bash";
+
 fn cmd_wrapper(entry: &ServerEntry, report: &mut Report) {
     let Some(command) = entry.command().filter(|word| program_name(word.text) == "cmd") else {
         return;
@@ -78,8 +80,7 @@ pub fn holds_arguments(entry: &ServerEntry, command: &str) -> bool {
         return false;
     };
     let is_path = first.contains(['/', '\\']) || first.contains("${");
-    let is_launcher = ["node", "npx", "uv", "uvx", "python", "python3", "docker", "bun", "java"]
-        .contains(&&*program_name(first));
+    let is_launcher = LAUNCHERS.split(' ').any(|launcher| launcher == program_name(first));
     let has_option = words.any(|word| word.starts_with('-') && word.len() > 1);
     let ends_here = first.to_lowercase().ends_with(".exe") || super::paths::is_absolute(second);
     (!is_path || is_launcher || has_option || ends_here) && !entry.file.folder.join(command).exists()

@@ -6,6 +6,7 @@ mod edits;
 mod fields;
 mod file;
 pub mod fix;
+mod grants;
 mod invocation;
 mod launchers;
 mod names;
@@ -31,6 +32,7 @@ pub const RULES: &[&[Rule]] = &[
     command::RULES,
     launchers::RULES,
     paths::RULES,
+    grants::RULES,
     variables::RULES,
     credentials::RULES,
 ];

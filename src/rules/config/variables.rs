@@ -89,7 +89,7 @@ fn unexpanded(entry: &ServerEntry, report: &mut Report) {
     let client = entry.client;
     let by_shell = reaches_shell(entry);
     let by_bridge = entry.line.iter().any(|word| program_name(word.text).starts_with("mcp-remote"));
-    let knows_tilde = super::paths::runs_filesystem_server(entry);
+    let knows_tilde = super::grants::runs_filesystem_server(entry);
     let script = super::paths::script(entry);
     for (field, word) in fields(entry) {
         let in_line = field == Field::Argument || field == Field::Command && client.uses_shell;
