@@ -127,7 +127,8 @@ fn examine(source: Source) -> Outcome {
         let places = finding.place.into_iter().chain(finding.related).collect();
         Some(Symptom { code, class, message, places })
     };
-    let mut symptoms: Vec<_> = found.into_iter().filter_map(|found| symptom(found.finding)).collect();
+    let mut symptoms: Vec<_> =
+        found.into_iter().filter_map(|found| symptom(found.finding)).collect();
     symptoms.sort_by_key(|symptom| symptom.class);
 
     let high = symptoms.iter().filter(|symptom| symptom.is_high()).count();
@@ -176,7 +177,8 @@ impl Symptom {
     }
 
     fn to_row(&self) -> Row {
-        let at = |Place { file, line, column }: &Place| format!("{file} (line {line}, col {column})");
+        let at =
+            |Place { file, line, column }: &Place| format!("{file} (line {line}, col {column})");
         let places = self.places.iter().map(at).collect::<Vec<_>>().join(", ");
         let (label, status) =
             if self.is_high() { ("High: ", Status::Warned) } else { ("", Status::Failed) };

@@ -265,7 +265,10 @@ const CLINE: Client = Client {
     id: "cline",
     name: "Cline",
     user_files: &[
-        (AppData, "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
+        (
+            AppData,
+            "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+        ),
         (Home, ".cline/data/settings/cline_mcp_settings.json"),
     ],
     known_as: &["cline_mcp_settings.json"],

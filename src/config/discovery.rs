@@ -41,9 +41,7 @@ pub fn files_under(folder: &Path, also: fn(&Path) -> bool) -> Vec<PathBuf> {
     let in_folder = |entry: ignore::DirEntry| {
         let names = std::fs::read_dir(entry.path()).into_iter().flatten().flatten();
         let mut paths: Vec<_> = names.map(|file| file.path()).collect();
-        paths.retain(|path| {
-(by_name(path).is_some() || also(path)) && path.is_file()
-        });
+        paths.retain(|path| (by_name(path).is_some() || also(path)) && path.is_file());
         paths.sort();
         paths.into_iter().chain(files_in(entry.path()))
     };

@@ -114,9 +114,7 @@ impl<'a> ServerEntry<'a> {
     }
 
     pub fn is_disabled(&self) -> bool {
-        let is = |key, wanted| {
-            matches!(self.honoured(key), Some(Node { data: Data::Bool(flag), .. }) if *flag == wanted)
-        };
+        let is = |key, wanted| matches!(self.honoured(key), Some(Node { data: Data::Bool(flag), .. }) if *flag == wanted);
         is("disabled", true) || is("enabled", false)
     }
 

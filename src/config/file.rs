@@ -73,7 +73,16 @@ impl ConfigFile {
     pub fn in_strict_json(source: Source) -> Self {
         let (root, extras) = (json::parse(&source.text), Extras::default());
         let (client, path, folder) = (&clients::UNKNOWN, PathBuf::new(), PathBuf::new());
-        Self { source, path, client, known_by_path: true, is_user_level: false, folder, root, extras }
+        Self {
+            source,
+            path,
+            client,
+            known_by_path: true,
+            is_user_level: false,
+            folder,
+            root,
+            extras,
+        }
     }
 
     /// Whether the path or the shape says that this is a client's config.
@@ -138,11 +147,17 @@ impl ConfigFile {
         let is_meant = match folded.as_str() {
             "mcpservers" => true,
             other if ROOT_KEYS.contains(&other) => holds_servers(servers),
-            other => strsim::osa_distance(&other[..other.floor_char_boundary(20)], "mcpservers") < 3,
+            other => {
+                strsim::osa_distance(&other[..other.floor_char_boundary(20)], "mcpservers") < 3
+            }
         };
         // A plugin's manifest may give the path of a file in place of the servers.
         let is_pointer = !servers.is_map() && self.is_called("plugin.json");
-        ((is_read || is_meant) && !is_pointer).then_some(Section { key: Some(key), servers, is_read })
+        ((is_read || is_meant) && !is_pointer).then_some(Section {
+            key: Some(key),
+            servers,
+            is_read,
+        })
     }
 
     /// Every server, also those that the client overlooks or that a later one replaces.

@@ -66,7 +66,15 @@ pub fn servers_in(paths: &[PathBuf]) -> Vec<Configured> {
 
 fn broken(place: Place, reason: String) -> Configured {
     let name = place.file.clone();
-    Configured { name, place, name_span: 0..0, server: Err(reason), unset: Vec::new(), is_broken_file: true, is_faulty: true }
+    Configured {
+        name,
+        place,
+        name_span: 0..0,
+        server: Err(reason),
+        unset: Vec::new(),
+        is_broken_file: true,
+        is_faulty: true,
+    }
 }
 
 impl ConfigFile {
@@ -95,7 +103,9 @@ pub fn find_server(wanted: &str) -> Result<Server, FindError> {
     let mut usable = named.iter().filter_map(|each| each.server.as_ref().ok());
     let name = name.to_owned();
     match (usable.next(), named.first()) {
-        (Some(first), _) if usable.all(|other| identity(first) == identity(other)) => Ok(first.clone()),
+        (Some(first), _) if usable.all(|other| identity(first) == identity(other)) => {
+            Ok(first.clone())
+        }
         (Some(_), _) => {
             let choices = named.iter().map(|each| format!("{}#{name}", each.place.file)).collect();
             Err(FindError::Ambiguous { name, choices })

@@ -22,7 +22,8 @@ impl ConfigFile {
         match &self.root {
             _ if self.is_toml() => is_in_mcp_table(text, offset).then_some(0..text.len()),
             Ok(_) => self.sections().iter().find_map(|section| {
-                let start = section.key.map_or(section.servers.span.start, |key| key.key_span.start);
+                let start =
+                    section.key.map_or(section.servers.span.start, |key| key.key_span.start);
                 Some(start..section.servers.span.end).filter(|part| part.contains(&offset))
             }),
             Err(_) => unparsed_part(text, self.client.root_key, offset),
@@ -47,6 +48,7 @@ fn unparsed_part(text: &str, root_key: &str, offset: usize) -> Option<Span> {
         byte == b'}' && depth <= 0
     };
     // If they never close, nothing tells where the servers end.
-    let end = text[start..].bytes().enumerate().find(closes).map_or(offset, |(at, _)| start + at + 1);
+    let end =
+        text[start..].bytes().enumerate().find(closes).map_or(offset, |(at, _)| start + at + 1);
     (offset <= end).then_some(start..end)
 }

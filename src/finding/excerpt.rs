@@ -61,7 +61,12 @@ fn is_blank(text: &str) -> bool {
 }
 
 /// The `shown` part of `text` with each `hidden` part masked, and where `mark` is in that.
-fn masked(text: &str, shown: Span, mark: Span, hidden: impl Iterator<Item = Span>) -> (String, Span) {
+fn masked(
+    text: &str,
+    shown: Span,
+    mark: Span,
+    hidden: impl Iterator<Item = Span>,
+) -> (String, Span) {
     let (mut line, mut copied) = (String::new(), shown.start);
     let (mut from, mut to) = (None, None);
     for part in hidden.filter(|part| part.end > shown.start && part.start < shown.end) {

@@ -4,7 +4,6 @@ mod excerpt;
 
 use serde::{Deserialize, Serialize};
 
-
 use crate::source::{Place, Source, Span};
 pub use excerpt::Excerpt;
 

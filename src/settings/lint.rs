@@ -47,7 +47,10 @@ pub fn client_id(written: &str) -> Result<String, String> {
     let known = ids.iter().find(|id| fold(id) == fold(written));
     known.map(|id| (*id).to_owned()).ok_or_else(|| {
         let hint = did_you_mean(written, ids.iter().copied());
-        format!("there is no client `{written}`; {}", hint.unwrap_or(format!("use {}", ids.join(", "))))
+        format!(
+            "there is no client `{written}`; {}",
+            hint.unwrap_or(format!("use {}", ids.join(", ")))
+        )
     })
 }
 
@@ -110,6 +113,7 @@ impl Ignore {
             let file = finding.subject.strip_suffix(server.as_str());
             file.is_some_and(|file| file.is_empty() || file.ends_with('#'))
         };
-        self.rule.is_none_or(|rule| rule == finding.rule) && self.server.as_ref().is_none_or(is_about)
+        self.rule.is_none_or(|rule| rule == finding.rule)
+            && self.server.as_ref().is_none_or(is_about)
     }
 }

@@ -61,7 +61,10 @@ fn structure() {
         ("[]", "invalid-root"),
         (r#"{"servers": {"a": {"command": 1}}}"#, "missing-mcp-servers"),
         (r#"{"mcpServers": []}"#, "invalid-mcp-servers"),
-        (r#"{"mcpServers": {}, "inputs": [{"type": "promptString", "id": "a"}]}"#, "invalid-inputs"),
+        (
+            r#"{"mcpServers": {}, "inputs": [{"type": "promptString", "id": "a"}]}"#,
+            "invalid-inputs",
+        ),
         (r#"{"mcpServers": {}}"#, ""),
     ];
     files.iter().for_each(|(text, code)| assert_eq!(codes(text), *code, "{text}"));
@@ -83,7 +86,18 @@ fn broad_paths() {
     let grant = |path: &str| {
         codes_of(&json!({ "command": "npx", "args": ["@anthropic/fs-mcp-server@2.1", path] }))
     };
-    let broad = ["/", "~", "/Users/a", r"C:\Users\a\", r"C:\", "/mnt/c", "/Volumes/A", r"\\nas\a", "../", "/*"];
+    let broad = [
+        "/",
+        "~",
+        "/Users/a",
+        r"C:\Users\a\",
+        r"C:\",
+        "/mnt/c",
+        "/Volumes/A",
+        r"\\nas\a",
+        "../",
+        "/*",
+    ];
     broad.iter().for_each(|path| assert_eq!(grant(path), "broad-filesystem-path", "{path}"));
     for path in [".", "~/notes", "/Users/a/notes", r"C:\notes", "/tmp"] {
         assert_eq!(grant(path), "", "{path}");
@@ -93,11 +107,14 @@ fn broad_paths() {
 
 #[test]
 fn secrets() {
-    let held = |name: &str, value: &str| codes_of(&json!({ "command": "a", "env": { name: value } }));
+    let held =
+        |name: &str, value: &str| codes_of(&json!({ "command": "a", "env": { name: value } }));
     let random = "q7Lm2XvB9t".to_owned() + "Rz4KpW8nYc";
     assert_eq!(held("MONKEY", &random), "secret-shaped-value");
     assert_eq!(held("DB", "postgres://postgres:postgres@localhost/a"), "secret-shaped-value");
-    for (name, value) in [("ID", &*random), ("KEY", &random[1..]), ("TOKEN", "${A_LONG_VARIABLE_NAME_1}")] {
+    for (name, value) in
+        [("ID", &*random), ("KEY", &random[1..]), ("TOKEN", "${A_LONG_VARIABLE_NAME_1}")]
+    {
         assert_eq!(held(name, value), "", "{name}");
     }
 }

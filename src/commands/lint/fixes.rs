@@ -78,8 +78,10 @@ fn diff(old: &ConfigFile, new: &ConfigFile) -> Vec<Text> {
         let (gone, added) = (change.old_range(), change.new_range());
         let heading = format!("@@ -{} +{} @@", numbered(&gone), numbered(&added));
         shown.push(Text::toned(Tone::Code, heading));
-        let (was, is) =
-            (&old.source.text[old_starts[gone.start]..], &new.source.text[new_starts[added.start]..]);
+        let (was, is) = (
+            &old.source.text[old_starts[gone.start]..],
+            &new.source.text[new_starts[added.start]..],
+        );
         // In a file of one line, this is what brings the change into view.
         let column = was.bytes().zip(is.bytes()).take_while(|(a, b)| a == b).count();
         shown.extend(gone.map(|at| line(old, '-', old_starts[at], column)));

@@ -46,7 +46,8 @@ impl Inputs {
     pub fn named(paths: &[PathBuf], clients: &[String]) -> anyhow::Result<Self> {
         let mut found = Vec::new();
         for path in paths {
-            let kind = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+            let kind =
+                path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
             match kind.is_dir() {
                 true => found.extend(discovery::files_under(path, may_be_ours)),
                 false => found.push(path.clone()),
@@ -91,7 +92,8 @@ impl Inputs {
             }
         } else if let Some(catalog) = catalog(&file) {
             self.catalogs.extend(file.root.ok().map(|root| (file.source, root, catalog)));
-        } else if [MANIFEST, "settings.json", "config.toml"].iter().any(|name| file.is_called(name)) {
+        } else if [MANIFEST, "settings.json", "config.toml"].iter().any(|name| file.is_called(name))
+        {
             self.skipped.push(file.source.name);
         } else {
             return false;
@@ -114,18 +116,24 @@ impl Inputs {
         let sources = (self.configs.iter().map(|config| &config.file.source))
             .chain(self.manifests.iter().map(|(source, _)| source))
             .chain(self.catalogs.iter().map(|(source, ..)| source));
-        let paths = sources.map(|source| &source.path).chain(self.broken.iter().map(|(path, _)| path));
+        let paths =
+            sources.map(|source| &source.path).chain(self.broken.iter().map(|(path, _)| path));
         let absolute = paths.map(|path| std::path::absolute(path).unwrap_or(path.clone()));
         absolute.map(|path| path.to_string_lossy().into_owned()).collect()
     }
 
     /// The findings in everything but the configs.
     pub fn check(&self, clients: &[String]) -> Vec<Finding> {
-        let mut findings: Vec<_> = self.broken.iter().flat_map(|(_, found)| found.clone()).collect();
+        let mut findings: Vec<_> =
+            self.broken.iter().flat_map(|(_, found)| found.clone()).collect();
         for (source, root) in &self.manifests {
             let package = Source::read(&source.path.with_file_name("package.json")).ok();
             let package_root = package.as_ref().and_then(|package| json::parse(&package.text).ok());
-            findings.extend(manifest::check(source, root, package.as_ref().zip(package_root.as_ref())));
+            findings.extend(manifest::check(
+                source,
+                root,
+                package.as_ref().zip(package_root.as_ref()),
+            ));
         }
         for (source, root, catalog) in &self.catalogs {
             let name = catalog.name().unwrap_or(&source.name);

@@ -45,7 +45,8 @@ pub fn audit(
                 Ok(server) if !seen.insert(config::identity(&server)) => {}
                 Ok(server) => targets.push((overrides.apply(server), Some((file, entry)))),
                 Err(reason) => {
-                    let rule = if entry.is_faulty { &SERVER_DID_NOT_START } else { &NOTHING_TO_PROBE };
+                    let rule =
+                        if entry.is_faulty { &SERVER_DID_NOT_START } else { &NOTHING_TO_PROBE };
                     let why = Diagnosis::new(format!("was not probed: {reason}"));
                     findings.push(finding(rule, &Some((file, entry)), "", why));
                 }
@@ -54,16 +55,17 @@ pub fn audit(
     }
     if targets.is_empty() && findings.is_empty() {
         let mut report = Report::new(&NOTHING_TO_PROBE, "--probe");
-        report.add(At::Nowhere, "the project has no server to probe").hint(
-            "your own configs are never started; name a server with `-- COMMAND` or --url",
-        );
+        report
+            .add(At::Nowhere, "the project has no server to probe")
+            .hint("your own configs are never started; name a server with `-- COMMAND` or --url");
         findings.extend(report.into_findings());
     }
 
     let inspections = targets.iter().map(|(server, _)| session::inspect(server, &options));
     let results: Vec<Result<Inspection, Failure>> = session::block_on(async {
         let numbered = inspections.enumerate().map(|(at, work)| async move { (at, work.await) });
-        let mut done: Vec<_> = futures::stream::iter(numbered).buffer_unordered(AT_ONCE).collect().await;
+        let mut done: Vec<_> =
+            futures::stream::iter(numbered).buffer_unordered(AT_ONCE).collect().await;
         done.sort_by_key(|(at, _)| *at);
         done.into_iter().map(|(_, result)| result).collect()
     });
@@ -71,7 +73,8 @@ pub fn audit(
     let mut servers = Vec::new();
     for ((server, home), result) in targets.iter().zip(&results) {
         let reported = result.as_ref().ok().and_then(|found| found.catalog.name());
-        let own_name = args.target.server.as_deref().map(|name| name.rsplit('#').next().unwrap_or(name));
+        let own_name =
+            args.target.server.as_deref().map(|name| name.rsplit('#').next().unwrap_or(name));
         let name = home.as_ref().map(|(_, entry)| entry.name.as_str()).or(own_name).or(reported);
         let name = name.unwrap_or("the server");
         match result {
@@ -126,7 +129,8 @@ fn remarks(home: &Home, name: &str, inspection: &Inspection) -> Vec<Finding> {
 fn finding(rule: &'static Rule, home: &Home, name: &str, why: Diagnosis) -> Finding {
     let name = home.as_ref().map_or(name, |(_, entry)| &entry.name);
     let stderr = &why.stderr[why.stderr.len().saturating_sub(STDERR_LINES_SHOWN)..];
-    let subject = if name.contains(' ') && home.is_none() { name.into() } else { format!("`{name}`") };
+    let subject =
+        if name.contains(' ') && home.is_none() { name.into() } else { format!("`{name}`") };
     let lines: Vec<String> = ([format!("{subject} {}", why.message)].into_iter())
         .chain(why.evidence)
         .chain(stderr.iter().map(|line| format!("stderr: {line}")))

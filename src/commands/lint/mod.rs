@@ -113,7 +113,9 @@ fn check(file: &ConfigFile, settings: &LintSettings) -> Vec<Found> {
 
 fn nothing_found(args: &Args) -> Outcome {
     let hint = match args.paths.is_empty() {
-        true => "name a file or folder, search subfolders with `mcpcanary lint .`, or name a server",
+        true => {
+            "name a file or folder, search subfolders with `mcpcanary lint .`, or name a server"
+        }
         false => "name the file itself, if it lies in a folder that git ignores",
     };
     let failure = Diagnosis::new("no MCP config, manifest or catalog was found").with_hint(hint);
@@ -125,8 +127,10 @@ fn notes(findings: &[Finding], inputs: &Inputs, has_fixed: bool) -> Option<Table
     let skipped = inputs.skipped.iter().map(|name| format!("skipped {name}: it is not about MCP"));
     let fixable = findings.iter().filter(|finding| finding.fixable).count();
     let is_own = |finding: &Finding| {
-        let own = inputs.configs.iter().filter(|config| config.file.is_user_level && !config.is_named);
-        own.into_iter().any(|own| finding.place.as_ref().is_some_and(|at| at.file == own.file.source.name))
+        let own =
+            inputs.configs.iter().filter(|config| config.file.is_user_level && !config.is_named);
+        own.into_iter()
+            .any(|own| finding.place.as_ref().is_some_and(|at| at.file == own.file.source.name))
     };
     let needs_name = has_fixed || findings.iter().filter(|finding| finding.fixable).all(is_own);
     let how = if needs_name { "by naming the file: lint --fix PATH" } else { "with --fix" };

@@ -44,7 +44,8 @@ fn cmd_wrapper(entry: &ServerEntry, report: &mut Report) {
         return;
     };
     if entry.file.is_shared() {
-        let inner = entry.args().iter().find(|word| !word.text.starts_with('/') && !is_mangled(word));
+        let inner =
+            entry.args().iter().find(|word| !word.text.starts_with('/') && !is_mangled(word));
         let inner = inner.and_then(|word| word.text.split(' ').next()).unwrap_or("the program");
         let message = "`cmd` exists only on Windows, so this fails for macOS and Linux users";
         flag(report, entry, command.span, message).hint(format!("call {} directly", short(inner)));
@@ -60,9 +61,8 @@ fn cmd_wrapper(entry: &ServerEntry, report: &mut Report) {
             .hint(r#"make "/c" the first argument"#);
     }
     // An argument with a space is quoted on its way to cmd, which protects it.
-    let splits = |word: &&Word| {
-        !word.text.contains([' ', '^']) && word.text.trim_matches('&').contains('&')
-    };
+    let splits =
+        |word: &&Word| !word.text.contains([' ', '^']) && word.text.trim_matches('&').contains('&');
     for word in entry.args().iter().filter(splits) {
         flag(report, entry, word.span, "cmd splits this argument at `&`")
             .hint("call the program directly, or write `^&`");
@@ -83,7 +83,8 @@ pub fn holds_arguments(entry: &ServerEntry, command: &str) -> bool {
     let is_launcher = LAUNCHERS.split(' ').any(|launcher| launcher == program_name(first));
     let has_option = words.any(|word| word.starts_with('-') && word.len() > 1);
     let ends_here = first.to_lowercase().ends_with(".exe") || super::paths::is_absolute(second);
-    (!is_path || is_launcher || has_option || ends_here) && !entry.file.folder.join(command).exists()
+    (!is_path || is_launcher || has_option || ends_here)
+        && !entry.file.folder.join(command).exists()
 }
 
 fn unsplit_arguments(subject: &Subject, report: &mut Report) {

@@ -25,7 +25,8 @@ pub const RULES: &[Rule] = &[Rule {
 
 const DEFAULT_PASSWORDS: &str = "postgres mysql root admin password pass secret guest test dev \
     local redis mongo neo4j example changeme minioadmin 123456";
-const DOCTOR_WORDS: &[&str] = &["key", "token", "secret", "password", "credential", "auth", "bearer"];
+const DOCTOR_WORDS: &[&str] =
+    &["key", "token", "secret", "password", "credential", "auth", "bearer"];
 
 fn hard_coded(subject: &Subject, report: &mut Report) {
     for entry in subject.servers() {
@@ -92,7 +93,8 @@ impl Judge {
         if let Some(found) = detect::shaped(text).into_iter().find(is_real) {
             return Some((found.kind, holder));
         }
-        let inner = detect::named(text).into_iter().map(|(name, value)| (&text[name], &text[value]));
+        let inner =
+            detect::named(text).into_iter().map(|(name, value)| (&text[name], &text[value]));
         let mut pairs = [(name, text)].into_iter().chain(inner);
         pairs.find_map(|(name, value)| Some((self.named_secret(name, value)?, name)))
     }
@@ -123,7 +125,10 @@ impl Judge {
         if !is_secret_name(name) || is_public {
             return None;
         }
-        if ["password", "passwd", "pass", "pwd", "passphrase"].iter().any(|end| lower.ends_with(end)) {
+        if ["password", "passwd", "pass", "pwd", "passphrase"]
+            .iter()
+            .any(|end| lower.ends_with(end))
+        {
             let is_harmless = match is_default(value) {
                 true => self.is_local || value.eq_ignore_ascii_case("password"),
                 false => value.len() < 4 || is_placeholder(value),
@@ -153,7 +158,8 @@ fn is_real_login(text: &str, span: &std::ops::Range<usize>) -> bool {
 }
 
 fn advice(entry: &ServerEntry, holder: &str) -> String {
-    let is_variable = holder.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    let is_variable =
+        holder.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     let name = if is_variable && !holder.is_empty() { holder } else { "NAME" };
     let instead = match entry.client.variables.first() {
         Some(_) if entry.client.variables.contains(&Form::Input) && entry.client.confirmed => {

@@ -17,7 +17,9 @@ pub const RULES: &[Rule] = &[
               takes numbers and null.",
         source: FROM_NPM_TOOL,
         fires: project(r#"{"mcpServers": {"notes": {"command": "notes-mcp", "env": {"N": 1}}}}"#),
-        passes: project(r#"{"mcpServers": {"notes": {"command": "notes-mcp", "env": {"N": "1"}}}}"#),
+        passes: project(
+            r#"{"mcpServers": {"notes": {"command": "notes-mcp", "env": {"N": "1"}}}}"#,
+        ),
         check: Check::Config(|subject, report| {
             for entry in subject.servers() {
                 if let Some(env) = entry.env_node() {
@@ -34,7 +36,9 @@ pub const RULES: &[Rule] = &[
         why: "Clients check the entry against a schema, and skip it.",
         source: FROM_DOCTOR,
         fires: project(r#"{"mcpServers": {"notes": {"command": "notes-mcp", "args": "serve"}}}"#),
-        passes: project(r#"{"mcpServers": {"notes": {"command": "notes-mcp", "args": ["serve"]}}}"#),
+        passes: project(
+            r#"{"mcpServers": {"notes": {"command": "notes-mcp", "args": ["serve"]}}}"#,
+        ),
         check: Check::Config(invalid_args),
     },
     Rule {

@@ -8,16 +8,16 @@ use crate::rules::{Check, Example, Report, Rule};
 pub const BYTE_ORDER_MARK: &str = "C013";
 
 pub const SYNTAX_ERROR: Rule = Rule {
-        id: "C000",
-        name: "syntax-error",
-        severity: Severity::Error,
-        what: "A file cannot be read, or does not parse.",
-        why: "The client loads none of its servers, and often says nothing.",
-        source: FROM_NPM_TOOL,
-        fires: project(r#"{"mcpServers": {"notes": {"command": "C:\Users\me\notes.exe"}}}"#),
-        passes: PLAIN,
-        check: Check::Config(syntax_error),
-    };
+    id: "C000",
+    name: "syntax-error",
+    severity: Severity::Error,
+    what: "A file cannot be read, or does not parse.",
+    why: "The client loads none of its servers, and often says nothing.",
+    source: FROM_NPM_TOOL,
+    fires: project(r#"{"mcpServers": {"notes": {"command": "C:\Users\me\notes.exe"}}}"#),
+    passes: PLAIN,
+    check: Check::Config(syntax_error),
+};
 
 pub const RULES: &[Rule] = &[
     SYNTAX_ERROR,
@@ -78,7 +78,9 @@ fn syntax_error(subject: &Subject, report: &mut Report) {
         true => format!(r#"write {{"{}": {{}}}}, or delete the file"#, file.client.root_key),
         false => format!("{} loads nothing from this file until it parses", file.client.name),
     };
-    report.add(error.offset..error.offset, format!("invalid {format}: {}", error.message)).hint(hint);
+    report
+        .add(error.offset..error.offset, format!("invalid {format}: {}", error.message))
+        .hint(hint);
 }
 
 /// A settings file without servers is not ours to judge.
@@ -140,7 +142,10 @@ fn unread_file(subject: &Subject, report: &mut Report) {
     if let Some(key) = key.filter(|_| !file.is_read()) {
         let place = if file.is_user_level { "~/.claude.json" } else { ".mcp.json" };
         report
-            .add(&key.key_span, format!("{} does not read servers from this file", file.client.name))
+            .add(
+                &key.key_span,
+                format!("{} does not read servers from this file", file.client.name),
+            )
             .severity(error_if(file.is_user_level))
             .hint(format!("move them to {place}"))
             .clients(reader(file));

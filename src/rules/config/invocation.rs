@@ -37,7 +37,8 @@ impl<'a> Invocation<'a> {
         let program = program_name(line[0].text);
         let is_script_flag =
             |word: &Word| ["/c", "-c", "-lc", "-command"].contains(&&*word.text.to_lowercase());
-        if let Some(flag) = line.iter().position(is_script_flag).filter(|_| SHELLS.contains(&&*program))
+        if let Some(flag) =
+            line.iter().position(is_script_flag).filter(|_| SHELLS.contains(&&*program))
         {
             line.drain(..=flag);
             if let [script] = line[..] {

@@ -29,7 +29,9 @@ pub const RULES: &[Rule] = &[
         why: "It exits at once, and the client reports only a closed connection.",
         source: FROM_RUNS,
         fires: project(r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["-m", "notes"]}}}"#),
-        passes: project(r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["notes", "-m"]}}}"#),
+        passes: project(
+            r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["notes", "-m"]}}}"#,
+        ),
         check: Check::Config(|subject, report| each(subject, report, runner_arguments)),
     },
     Rule {
@@ -116,8 +118,10 @@ fn yes_flag(entry: &ServerEntry, call: &Invocation, report: &mut Report) {
         }
     } else if let Some(args @ [first, ..]) = call.after("npx", &[]) {
         let (options, rest) = split_options(args, among(NPM_VALUE_OPTIONS));
-        let never_asks = |word: &Word| is_yes(word) || among("--no --no-install --offline")(word.text);
-        let by_variable = entry.env().iter().any(|set| set.key.eq_ignore_ascii_case("npm_config_yes"));
+        let never_asks =
+            |word: &Word| is_yes(word) || among("--no --no-install --offline")(word.text);
+        let by_variable =
+            entry.env().iter().any(|set| set.key.eq_ignore_ascii_case("npm_config_yes"));
         if !options.iter().any(never_asks) && !by_variable {
             let hint = match rest.iter().any(is_yes) {
                 true => r#"put "-y" before the package; behind it, it goes to the server"#,
@@ -134,9 +138,10 @@ fn runner_arguments(entry: &ServerEntry, call: &Invocation, report: &mut Report)
     let Some(args) = uvx_args(call).or(call.after("npx", &[])) else {
         return;
     };
-    let has_other_args = ["args", "arguments"].iter().filter_map(|key| entry.node.get(key)).any(
-        |given| !given.is_list() || given.items().len() > entry.args().len(),
-    );
+    let has_other_args = ["args", "arguments"]
+        .iter()
+        .filter_map(|key| entry.node.get(key))
+        .any(|given| !given.is_list() || given.items().len() > entry.args().len());
     if args.iter().all(|word| ["-y", "--yes"].contains(&word.text)) && !has_other_args {
         flag(report, entry, call.command.span, format!("{} has no package to run", call.program))
             .hint("name the server's package in the arguments");
@@ -207,7 +212,8 @@ fn script_banner(entry: &ServerEntry, call: &Invocation, report: &mut Report) {
     let is_silent = own.into_iter().any(|word| word.text == "-s" || word.text.ends_with("silent"))
         || entry.env().iter().any(|set| set.key.eq_ignore_ascii_case("npm_config_loglevel"));
     if runs_script && !is_silent {
-        let message = format!("{} prints a banner on stdout before the server starts", call.program);
+        let message =
+            format!("{} prints a banner on stdout before the server starts", call.program);
         let draft = flag(report, entry, operands[0].span, message)
             .hint(r#"add "--silent" before it, or start the server's own command"#);
         if call.is_editable {

@@ -63,7 +63,10 @@ fn duplicate_name(subject: &Subject, report: &mut Report) {
             .add(&group[0].key_span, format!("{} servers are called `{name}`", group.len()))
             .subject(format!("{}#{name}", subject.file.source.name))
             .hint("only the last one is used; rename or remove the others");
-        group[1..].iter().take(MAX_FINDINGS).fold(draft, |draft, twin| draft.related(&twin.key_span));
+        group[1..]
+            .iter()
+            .take(MAX_FINDINGS)
+            .fold(draft, |draft, twin| draft.related(&twin.key_span));
     }
 }
 
@@ -72,7 +75,10 @@ fn duplicate_key(subject: &Subject, report: &mut Report) {
     let roots = subject.file.root.iter().flat_map(repeated);
     for group in roots.filter(|group| group[0].key == root_key) {
         report
-            .add(&group[0].key_span, format!("`{root_key}` stands twice, so these servers are lost"))
+            .add(
+                &group[0].key_span,
+                format!("`{root_key}` stands twice, so these servers are lost"),
+            )
             .severity(Severity::Error)
             .related(&group[1].key_span)
             .hint("merge them into one object");

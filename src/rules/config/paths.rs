@@ -94,7 +94,8 @@ fn needed_path<'a>(call: &Invocation<'a>) -> Option<Word<'a>> {
             return inline.or(call.args.get(index + 1).copied());
         } else if ["-m", "-c", "-e", "x", "tool"].contains(&word.text) {
             return None;
-        } else if SCRIPT_ENDINGS.split(' ').any(|known| known == ending) && !option.starts_with('-') {
+        } else if SCRIPT_ENDINGS.split(' ').any(|known| known == ending) && !option.starts_with('-')
+        {
             return Some(*word).filter(|word| !word.text.starts_with("npm:"));
         }
     }
@@ -135,7 +136,8 @@ fn file_not_found(entry: &ServerEntry, report: &mut Report) {
                 .clients(reader(file));
         }
         StartsIn::UsersFolder => {
-            let message = format!("a plugin's servers start in the user's folder, not at `{shown}`");
+            let message =
+                format!("a plugin's servers start in the user's folder, not at `{shown}`");
             let right = format!("${{CLAUDE_PLUGIN_ROOT}}/{}", path.trim_start_matches("./"));
             let draft = flag(report, entry, word.span, message)
                 .severity(Severity::Error)
@@ -202,8 +204,13 @@ fn machine_path(subject: &Subject, report: &mut Report) {
         let env = entry.env().iter().filter_map(|pair| Word::of(&pair.value));
         let mut words = entry.line.iter().copied().chain(entry.word("cwd")).chain(env);
         if let Some(word) = words.find(is_local) {
-            flag(report, entry, word.span, "other people's machines are unlikely to have this path")
-                .hint("use a path inside the project, or a variable");
+            flag(
+                report,
+                entry,
+                word.span,
+                "other people's machines are unlikely to have this path",
+            )
+            .hint("use a path inside the project, or a variable");
         }
     }
 }

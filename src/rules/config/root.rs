@@ -175,7 +175,8 @@ fn root_not_object(subject: &Subject, report: &mut Report) {
 fn servers_not_object(subject: &Subject, report: &mut Report) {
     let file = subject.file;
     let sections = file.sections().into_iter();
-    for section in sections.filter(|section| section.is_read && !section.servers.is_map()).take(20) {
+    for section in sections.filter(|section| section.is_read && !section.servers.is_map()).take(20)
+    {
         let (key, kind) = (file.client.root_key, kind_of(section.servers));
         let example = match file.is_toml() {
             true => format!("[{key}.NAME]"),

@@ -95,8 +95,13 @@ fn entry_not_object(subject: &Subject, report: &mut Report) {
             true => r#"the server's name is missing: "NAME": {"command": …}"#,
             false => r#"write {"command": …} or {"url": …}"#,
         };
-        flag(report, entry, entry.node, format!("server `{name}` must be an object, but is {kind}"))
-            .hint(hint);
+        flag(
+            report,
+            entry,
+            entry.node,
+            format!("server `{name}` must be an object, but is {kind}"),
+        )
+        .hint(hint);
     }
 }
 
@@ -104,7 +109,8 @@ fn nothing_to_start(subject: &Subject, report: &mut Report) {
     for entry in subject.servers() {
         let name = short(entry.name);
         if subject.profile == Profile::Doctor {
-            let has_command = entry.word("command").is_some_and(|word| !word.text.trim().is_empty());
+            let has_command =
+                entry.word("command").is_some_and(|word| !word.text.trim().is_empty());
             if !has_command && !super::transport::is_remote_to_doctor(entry) {
                 let at = entry.node.get("command").unwrap_or(entry.node);
                 flag(report, entry, at, format!("server `{name}` has no `command`"));
@@ -176,7 +182,9 @@ fn mixed_keys(entry: &ServerEntry, report: &mut Report) {
         Some(_) if is_codex => {
             (&["url", "bearer_token_env_var", "http_headers", "env_http_headers"], "local")
         }
-        None if is_codex && entry.url().is_some() => (&["args", "env", "env_vars", "cwd"], "remote"),
+        None if is_codex && entry.url().is_some() => {
+            (&["args", "env", "env_vars", "cwd"], "remote")
+        }
         Some(_) => (&["url"], "local"),
         None => return,
     };
@@ -219,7 +227,9 @@ fn ignored_key(entry: &ServerEntry, member: &Entry, report: &mut Report) {
     let meant = meant.or_else(|| wording::nearest(key, client.entry_keys()));
     let hint = match (key, meant) {
         _ if misplaced && !client.confirmed => return,
-        _ if misplaced => format!("a remote server gets no variables; use `{}`", client.headers_key),
+        _ if misplaced => {
+            format!("a remote server gets no variables; use `{}`", client.headers_key)
+        }
         ("disabled" | "enabled", _) if !client.confirmed => return,
         ("disabled", _) if client.reads("enabled") => {
             "the server still starts; set `enabled` to false".into()

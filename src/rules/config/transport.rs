@@ -94,7 +94,12 @@ fn invalid_url(subject: &Subject, report: &mut Report) {
             None => continue,
         };
         let Some(text) = node.as_str() else {
-            flag(report, entry, node, format!("the URL must be a string, but is {}", kind_of(node)));
+            flag(
+                report,
+                entry,
+                node,
+                format!("the URL must be a string, but is {}", kind_of(node)),
+            );
             continue;
         };
         let fits = |scheme: &str| match scheme {
@@ -111,7 +116,12 @@ fn invalid_url(subject: &Subject, report: &mut Report) {
             }
             Err(error) => error.to_string(),
         };
-        flag(report, entry, node, format!("the URL of `{}` is invalid: {fault}", short(entry.name)));
+        flag(
+            report,
+            entry,
+            node,
+            format!("the URL of `{}` is invalid: {fault}", short(entry.name)),
+        );
     }
 }
 
@@ -121,7 +131,8 @@ fn plain_http(subject: &Subject, report: &mut Report) {
             continue;
         };
         let host = url.host_str().unwrap_or_default();
-        if matches!(url.scheme(), "http" | "ws") && !is_loopback(&url) && !host.contains(['$', '{']) {
+        if matches!(url.scheme(), "http" | "ws") && !is_loopback(&url) && !host.contains(['$', '{'])
+        {
             flag(report, entry, word.span, format!("traffic to {} is not encrypted", short(host)))
                 .hint("use https://");
         }
@@ -198,7 +209,9 @@ fn misspelt_type(entry: &ServerEntry, node: &Node, kind: Kind, right: &str, repo
     let message = match node.as_str().and_then(|spelling| client.kind_of(spelling)) {
         _ if client.other_type == OtherType::Ignored => return,
         Some(known) if (known == Kind::Stdio) == (kind == Kind::Stdio) => return,
-        Some(_) if kind == Kind::Stdio => format!("the type {written} needs a `url`, not a `command`"),
+        Some(_) if kind == Kind::Stdio => {
+            format!("the type {written} needs a `url`, not a `command`")
+        }
         Some(_) => format!("the type {written} needs a `command`, not a `url`"),
         None if refused => format!("with the type {written}, {}", refusal(entry)),
         None => format!("{} does not know the type {written}", client.name),

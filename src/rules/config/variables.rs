@@ -74,7 +74,8 @@ enum Field<'a> {
 }
 
 fn fields<'a>(entry: &ServerEntry<'a>) -> Vec<(Field<'a>, Word<'a>)> {
-    let mut fields: Vec<_> = entry.command().map(|word| (Field::Command, word)).into_iter().collect();
+    let mut fields: Vec<_> =
+        entry.command().map(|word| (Field::Command, word)).into_iter().collect();
     fields.extend(entry.args().iter().map(|word| (Field::Argument, *word)));
     let folders = ["cwd", "envFile"].into_iter().filter_map(|key| Word::of(entry.honoured(key)?));
     fields.extend(folders.map(|word| (Field::Folder, word)));
@@ -104,7 +105,8 @@ fn unexpanded(entry: &ServerEntry, report: &mut Report) {
             }
             _ => false,
         };
-        let Some(variable) = variables::scan(word.text).into_iter().find(|v| !is_expanded(v)) else {
+        let Some(variable) = variables::scan(word.text).into_iter().find(|v| !is_expanded(v))
+        else {
             continue;
         };
         let breaks = match (variable.form, field) {
@@ -115,13 +117,15 @@ fn unexpanded(entry: &ServerEntry, report: &mut Report) {
             _ => true,
         };
         let written = &word.text[variable.span.clone()];
-        let (message, hint) = (message(entry, &variable, written, field), advice(entry, &variable, field));
+        let (message, hint) =
+            (message(entry, &variable, written, field), advice(entry, &variable, field));
         let draft = flag(report, entry, word.span, message)
             .severity(error_if(breaks && client.confirmed && !entry.is_disabled()))
             .hint(hint)
             .clients(reader(entry.file));
         if let Some(right) = respelt(entry, &variable) {
-            let (before, after) = (&word.text[..variable.span.start], &word.text[variable.span.end..]);
+            let (before, after) =
+                (&word.text[..variable.span.start], &word.text[variable.span.end..]);
             let text = edits::quoted(&format!("{before}{right}{after}"));
             draft.unsafe_fix([edits::replace(word.span, text)]);
         }
@@ -220,7 +224,8 @@ fn invalid_inputs(subject: &Subject, report: &mut Report) {
         if !inputs.is_list() {
             report.add(inputs, "`inputs` must be an array");
         }
-        let faults = inputs.items().iter().filter_map(|input| Some((input, fault(input, is_doctor)?)));
+        let faults =
+            inputs.items().iter().filter_map(|input| Some((input, fault(input, is_doctor)?)));
         for (input, fault) in faults.take(super::MAX_FINDINGS) {
             report.add(input, format!("an input needs {fault}"));
         }
@@ -233,7 +238,9 @@ fn fault(input: &Node, is_doctor: bool) -> Option<&'static str> {
     match text("type") {
         _ if text("id").is_none() => Some("an `id`"),
         _ if !input.get("password").is_none_or(is_switch) => Some("true or false for `password`"),
-        Some("promptString") if is_doctor && text("description").is_none() => Some("a `description`"),
+        Some("promptString") if is_doctor && text("description").is_none() => {
+            Some("a `description`")
+        }
         Some("promptString") => None,
         Some("pickString" | "command") if !is_doctor => None,
         _ => Some(r#"a `type`, such as "promptString""#),

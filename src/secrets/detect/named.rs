@@ -40,7 +40,8 @@ pub fn named(text: &str) -> Vec<(Range<usize>, Range<usize>)> {
 fn value_start(text: &str, name: &Range<usize>) -> Option<usize> {
     let after = &text[name.end..];
     let unquoted = after.trim_start_matches('\\').trim_start_matches(QUOTES);
-    let (is_quoted, next) = (unquoted.len() < after.len(), unquoted.trim_start_matches([' ', '\t']));
+    let (is_quoted, next) =
+        (unquoted.len() < after.len(), unquoted.trim_start_matches([' ', '\t']));
     let is_option = text[name.clone()].starts_with('-');
     let rest = match next.strip_prefix([':', '=']) {
         Some(rest) => rest,
@@ -61,24 +62,27 @@ fn value_start(text: &str, name: &Range<usize>) -> Option<usize> {
 
 fn value_at(text: &str, start: usize, in_query: bool) -> Option<Range<usize>> {
     let rest = &text[start..];
-    let until = |from: usize, end: Option<usize>| start + from..end.map_or(text.len(), |end| start + from + end);
-    let value = if let Some(fence) = ["\"\"\"", "'''"].iter().find(|fence| rest.starts_with(**fence)) {
-        until(3, rest[3..].find(fence))
-    } else if let Some(inner) = rest.trim_start_matches('\\').strip_prefix(QUOTES) {
-        until(rest.len() - inner.len(), closing_quote(inner))
-    } else if rest.starts_with(['|', '>']) {
-        until(1, block_end(&rest[1..]))
-    } else if rest.starts_with('[') {
-        until(1, rest[1..].find([']', '\n']))
-    } else if rest.starts_with('{') {
-        return None;
-    } else if in_query {
-        until(0, rest.find(['&', ';', '"', '\n', '\r']))
-    } else {
-        let is_spaced = !rest.split(' ').next().is_some_and(is_auth_scheme)
-            && !text[..start].trim_end_matches(' ').ends_with(':');
-        until(0, rest.find(|c| ['"', '\n', '\r'].contains(&c) || is_spaced && c == ' '))
+    let until = |from: usize, end: Option<usize>| {
+        start + from..end.map_or(text.len(), |end| start + from + end)
     };
+    let value =
+        if let Some(fence) = ["\"\"\"", "'''"].iter().find(|fence| rest.starts_with(**fence)) {
+            until(3, rest[3..].find(fence))
+        } else if let Some(inner) = rest.trim_start_matches('\\').strip_prefix(QUOTES) {
+            until(rest.len() - inner.len(), closing_quote(inner))
+        } else if rest.starts_with(['|', '>']) {
+            until(1, block_end(&rest[1..]))
+        } else if rest.starts_with('[') {
+            until(1, rest[1..].find([']', '\n']))
+        } else if rest.starts_with('{') {
+            return None;
+        } else if in_query {
+            until(0, rest.find(['&', ';', '"', '\n', '\r']))
+        } else {
+            let is_spaced = !rest.split(' ').next().is_some_and(is_auth_scheme)
+                && !text[..start].trim_end_matches(' ').ends_with(':');
+            until(0, rest.find(|c| ['"', '\n', '\r'].contains(&c) || is_spaced && c == ' '))
+        };
     Some(value).filter(|value| !value.is_empty())
 }
 

@@ -44,7 +44,8 @@ fn a_folder_search_finds_ignored_configs_but_enters_no_ignored_folder() {
 #[test]
 fn only_the_servers_of_a_users_file_are_shown() {
     let servers = json!({ "notes": running(&["uvx", "-y", "notes"]) });
-    let own = json!({"history": "dear diary", "projects": {"/a": {"mcpServers": servers, "x": "diary"}}});
+    let own =
+        json!({"history": "dear diary", "projects": {"/a": {"mcpServers": servers, "x": "diary"}}});
     let project = Project::new().file("../home/.claude.json", own.to_string());
     project.run(&["lint"]).exits(1).says(r#""-y""#).never_says("diary");
     project.run(&["lint", "--diff", "../home/.claude.json"]).says("+…").never_says("diary");
@@ -79,7 +80,8 @@ fn text_that_no_client_parses_is_explained() {
     for (text, cause) in cases {
         Project::new().file(".mcp.json", text).run(&["lint"]).exits(1).says("C000").says(cause);
     }
-    let half_character = r#"{"mcpServers": {"a": {"command": "a", "args": ["\ud83d", "\\ud83d"]}}}"#;
+    let half_character =
+        r#"{"mcpServers": {"a": {"command": "a", "args": ["\ud83d", "\\ud83d"]}}}"#;
     assert_eq!(lint(".mcp.json", half_character), [""; 0]);
 }
 
@@ -104,7 +106,8 @@ fn settings_and_flags_change_severities_and_drop_findings() {
     project.run(&["lint"]).exits(0).says("issues: 2 warnings");
     project.run(&["lint", "--strict"]).exits(1);
     project.run(&["lint", "--strict", "--ignore", "plain-http,C005"]).exits(0).says("clean");
-    let settings = "lint:\n  severity: { C011: error }\n  ignore: [{ rule: C011, server: intranet }]";
+    let settings =
+        "lint:\n  severity: { C011: error }\n  ignore: [{ rule: C011, server: intranet }]";
     project.write("mcpcanary.yaml", settings);
     project.run(&["lint"]).exits(1).says("shop.example").never_says("wiki.example");
     project.write("mcpcanary.yaml", "lint: { severity: { C011: off } }");

@@ -52,7 +52,8 @@ fn command_lines() {
 
 #[test]
 fn root_keys_types_and_byte_order_marks() {
-    let toml = "# mcpServers.x\n[mcpServers.a]\ncommand = 'npx'\nargs = ['a']\n[mcpServers.a.env]\n";
+    let toml =
+        "# mcpServers.x\n[mcpServers.a]\ncommand = 'npx'\nargs = ['a']\n[mcpServers.a.env]\n";
     let fixed = toml.replace("[mcpServers", "[mcp_servers").replace("['a']", "[\"-y\", 'a']");
     fixes(".codex/config.toml", toml, &fixed, &[]);
     let bare = "{\n  \"notes\": {\n    \"url\": \"https://example.com/sse\"\n  }\n}";
@@ -66,7 +67,8 @@ fn root_keys_types_and_byte_order_marks() {
 
 #[test]
 fn unsafe_fixes_wait_to_be_asked_for() {
-    let before = r#"{"mcpServers": {"a": {"command": "notes serve", "env": {"N": 1, "M": "$MODE"},}}}"#;
+    let before =
+        r#"{"mcpServers": {"a": {"command": "notes serve", "env": {"N": 1, "M": "$MODE"},}}}"#;
     let after = r#"{"mcpServers": {"a": {"command": "notes", "args": ["serve"], "env": {"N": "1", "M": "${MODE}"}}}}"#;
     let project = Project::new().file(".mcp.json", before);
     project.run(&["lint", "--fix"]).exits(1);

@@ -49,7 +49,12 @@ fn an_entry_starts_as_its_client_would_start_it() {
     let cases = [
         (".mcp.json", "${WORD}", "${UNSET:-b}", "project word b ambient"),
         (".mcp.json", "$WORD", "${UNSET}", "project $WORD ${UNSET} ambient"),
-        (".vscode/mcp.json", "${workspaceFolderBasename}", "${env:WORD}", "sub project word ambient"),
+        (
+            ".vscode/mcp.json",
+            "${workspaceFolderBasename}",
+            "${env:WORD}",
+            "sub project word ambient",
+        ),
         (".gemini/settings.json", "$WORD", "a${UNSET}", "sub word a -"),
     ];
     for (file, argument, given, expected) in cases {
@@ -86,7 +91,8 @@ fn what_cannot_be_probed_is_told_apart() {
         "dies": entry(&server("faulty", &["exit-at-start"])),
     });
     let inputs = json!([{ "type": "promptString", "id": "id" }]);
-    project.write(".vscode/mcp.json", format!("{:#}", json!({"servers": servers, "inputs": inputs})));
+    project
+        .write(".vscode/mcp.json", format!("{:#}", json!({"servers": servers, "inputs": inputs})));
     let mut found = verdicts(&project.run(&["lint", "--probe", "--json"]).exits(1));
     found.retain(|verdict| verdict.starts_with('D'));
     assert_eq!(found, ["D000 info", "D000 info", "D009 warning", "D009 error"]);

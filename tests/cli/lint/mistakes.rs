@@ -22,7 +22,8 @@ const CASES: &[(&str, &str, &str, &str)] = &[
 fn every_reported_mistake_is_flagged_at_its_line_with_advice() {
     assert_eq!(std::fs::read_dir(fixture("configs")).unwrap().count(), CASES.len());
     for (folder, place, severity, advice) in CASES {
-        let output = Project::new().run(&["lint", "--json", &fixture(&format!("configs/{folder}"))]);
+        let output =
+            Project::new().run(&["lint", "--json", &fixture(&format!("configs/{folder}"))]);
         let issue = &output.json()["issues"][0];
         let text = |key: &str| issue[key].as_str().unwrap();
         assert!(format!("{}:{}", text("file"), issue["line"]).ends_with(place), "{issue}");

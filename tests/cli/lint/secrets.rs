@@ -74,7 +74,9 @@ fn a_file_that_does_not_parse_shows_no_secret() {
         r#"{"mcpServers": {"a": {"env": {'PASSWORD': 'hunter'}}}}"#.to_owned(),
         r#"{"mcpServers": {"a": {"env": {"PASSWORD": "a"hunter\q"}}}}"#.to_owned(),
         "{\"mcpServers\": {\"a\": {\"args\": [\"--token\",\n\"hunter\" \"b\"]}}}".to_owned(),
-        format!("{{\"mcpServers\": {{\"a\": {{\"env\": {{\"A\": \"{key_start}\nhunter\\q\n\"}}}}}}}}"),
+        format!(
+            "{{\"mcpServers\": {{\"a\": {{\"env\": {{\"A\": \"{key_start}\nhunter\\q\n\"}}}}}}}}"
+        ),
     ];
     for text in broken {
         let project = Project::new().file(".mcp.json", text);
@@ -87,8 +89,10 @@ fn a_file_that_does_not_parse_shows_no_secret() {
 #[test]
 fn cutting_a_long_line_does_not_halve_a_secret() {
     for length in [100, 3000] {
-        let entry = json!({ "command": "notes", "env": { "PASSWORD": "hunter ".repeat(length), "N": 1 } });
-        let project = Project::new().file(".mcp.json", json!({"mcpServers": {"a": entry}}).to_string());
+        let entry =
+            json!({ "command": "notes", "env": { "PASSWORD": "hunter ".repeat(length), "N": 1 } });
+        let project =
+            Project::new().file(".mcp.json", json!({"mcpServers": {"a": entry}}).to_string());
         project.run(&["lint"]).exits(1).says("C008").never_says("hunter");
     }
 }
