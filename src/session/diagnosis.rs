@@ -323,7 +323,7 @@ fn http_words(refusal: &HttpRefusal, step: &str) -> (String, String) {
         401 => format!(
             "for OAuth run `{login}`; for a fixed token send a valid one with -H 'Authorization: Bearer …'"
         ),
-        403 => super::oauth::scope_hint(&login, challenge.as_deref()).unwrap_or_else(|| {
+        403 => super::oauth::scope_hint(&login, url, challenge.as_deref()).unwrap_or_else(|| {
             "the credentials lack access, or the server refuses this host or origin".into()
         }),
         404 | 405 => {

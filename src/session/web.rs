@@ -49,7 +49,11 @@ impl Web {
         }
         let client = client(&url, tap.options().public_only).await?;
         let has_own_token = headers.contains_key(AUTHORIZATION) || tap.options().stranger;
-        let tokens = if has_own_token { None } else { oauth::Tokens::of(remote, &url).await? };
+        let tokens = if has_own_token {
+            None
+        } else {
+            oauth::Tokens::of(remote, &url, tap.options()).await?
+        };
         Ok(Self(Arc::new(Shared {
             client,
             url,
@@ -245,7 +249,7 @@ pub fn address(url: &Url) -> String {
     format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0))
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
         Some(Host::Ipv6(ip)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),

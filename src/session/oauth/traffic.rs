@@ -1,0 +1,150 @@
+//! OAuth's own HTTP requests, sent by the same rules as a server's.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ::http::{Method, Request, Response};
+use rmcp::transport::auth::{OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
+use serde_json::Value;
+use url::Url;
+
+use super::problem;
+use crate::mcp::{self, Remote};
+use crate::outcome::Diagnosis;
+use crate::secrets::{self, excerpt};
+use crate::session::tap::Tap;
+use crate::session::web::{self, Web};
+use crate::session::{Cause, Deadline, Failure, Options, limits};
+
+const SECRET_FIELDS: [&str; 5] =
+    ["access_token", "refresh_token", "id_token", "client_secret", "registration_access_token"];
+
+pub struct Traffic {
+    server: Url,
+    options: Options,
+    seen: Mutex<Seen>,
+}
+
+/// What rmcp learns from a response and keeps to itself.
+#[derive(Default)]
+pub struct Seen {
+    /// Why the latest request failed; rmcp would say "Request failed".
+    pub trouble: Option<Diagnosis>,
+    /// The name that the server's metadata gives it.
+    pub resource: Option<String>,
+}
+
+impl Traffic {
+    pub fn new(server: &Url, options: &Options) -> Self {
+        let options = Options { stranger: true, ..options.clone() };
+        Self { server: server.clone(), options, seen: Mutex::default() }
+    }
+
+    pub fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn exchange(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Cause> {
+        let (head, body) = request.into_parts();
+        let url = endpoint(&self.server, &head.uri.to_string())?;
+        if let Some(Ok(value)) = head.headers.get("authorization").map(|value| value.to_str()) {
+            secrets::remember_header("authorization", value);
+        }
+        let remote = Remote { url: url.to_string(), ..Remote::default() };
+        let web = Web::new(&remote, &Tap::new(&self.options)).await?;
+        let is_grant = head.method == Method::POST;
+        let response = web.send(head.method, &url, head.headers, is_grant.then_some(body)).await?;
+        if is_grant && response.status().is_redirection() {
+            return Err(web.refusal(response).await.0);
+        }
+        let mut answer = Response::new(Vec::new());
+        (*answer.status_mut(), *answer.headers_mut()) =
+            (response.status(), response.headers().clone());
+        // Discovery asks the MCP endpoint for its challenge, and may get an endless stream.
+        if web::content_type(&response) != "text/event-stream" {
+            *answer.body_mut() = web.body(response).await?;
+        }
+        self.note(answer.body());
+        if is_grant && !answer.status().is_success() {
+            let message =
+                format!("{url} answered HTTP {}: {}", answer.status(), said(answer.body()));
+            self.seen().trouble = Some(Diagnosis::new(message.trim_end_matches([':', ' '])));
+        }
+        Ok(answer)
+    }
+
+    /// Secrets are remembered here, before an error about the response can quote them.
+    fn note(&self, body: &[u8]) {
+        let fields = small_json(body);
+        SECRET_FIELDS.iter().filter_map(|name| fields[name].as_str()).for_each(secrets::remember);
+        if fields["authorization_servers"].is_array() {
+            self.seen().resource = fields["resource"].as_str().map(str::to_owned);
+        }
+    }
+}
+
+impl OAuthHttpClient for Traffic {
+    fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
+        Box::pin(async move {
+            let step = format!("{} {}", request.request.method(), request.request.uri());
+            self.seen().trouble = None;
+            let sent = Deadline::after(self.options.timeout).within(self.exchange(request.request));
+            sent.await.flatten().map_err(|cause| {
+                let mut diagnosis =
+                    Failure { step: step.clone(), ..cause.clone().into() }.diagnosis();
+                if let Cause::Redirect { .. } = cause {
+                    diagnosis.hint = Some("put the final address in the OAuth metadata".into());
+                }
+                self.seen().trouble.insert(diagnosis).clone().into()
+            })
+        })
+    }
+}
+
+/// An address from OAuth metadata, unless it is less safe than the server that named it.
+pub fn endpoint(server: &Url, named: &str) -> Result<Url, Cause> {
+    let refuse = |why: &str| {
+        let named = excerpt(named, limits::QUOTE_BYTES);
+        Err(problem(format!("the OAuth metadata names {named}, {why}"), "correct the metadata"))
+    };
+    let Ok(url) = mcp::http_url(named) else {
+        return refuse("which is no HTTP address");
+    };
+    match (web::is_loopback(&url), web::is_loopback(server)) {
+        (true, false) => refuse("which is on this machine while the server is not"),
+        (false, _) if url.scheme() == "http" && server.scheme() == "https" => {
+            refuse("which would get credentials without TLS")
+        }
+        _ => Ok(url),
+    }
+}
+
+fn small_json(body: &[u8]) -> Value {
+    const LARGEST: usize = 1 << 20;
+    let parsed = (body.len() <= LARGEST).then(|| serde_json::from_slice(body).ok());
+    parsed.flatten().unwrap_or_default()
+}
+
+/// An OAuth error with its description, or else the start of the body.
+fn said(body: &[u8]) -> String {
+    let fields = small_json(body);
+    let text = match (fields["error"].as_str(), fields["error_description"].as_str()) {
+        (Some(error), Some(description)) => format!("{error} ({description})").into(),
+        (Some(error), None) => error.into(),
+        _ => String::from_utf8_lossy(body),
+    };
+    excerpt(text.trim(), limits::QUOTE_BYTES).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn metadata_cannot_lead_somewhere_less_safe() {
+        let allows = |server: &str, named| super::endpoint(&server.parse().unwrap(), named).is_ok();
+        assert!(allows("https://a.example/mcp", "https://id.example/token"));
+        assert!(allows("http://mcp:8080/mcp", "http://keycloak:8080/token"));
+        assert!(allows("https://localhost/mcp", "http://127.0.0.1:9/token"));
+        assert!(!allows("https://a.example/mcp", "http://id.example/token"));
+        assert!(!allows("https://a.example/mcp", "https://localhost/token"));
+        assert!(!allows("http://localhost/mcp", "file:///tmp/page"));
+    }
+}
