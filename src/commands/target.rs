@@ -167,6 +167,31 @@ impl ServerArgs {
         Ok(variables)
     }
 
+    /// These flags as they would be typed again, but for `--protocol` and `--trace`.
+    pub fn as_flags(&self) -> Vec<String> {
+        let path =
+            |path: &Option<PathBuf>| path.iter().map(|path| path.display().to_string()).collect();
+        let transport =
+            self.transport.and_then(|transport| clap::ValueEnum::to_possible_value(&transport));
+        let flags: [(&str, Vec<String>); 8] = [
+            ("--url", self.url.iter().cloned().collect()),
+            ("--server", self.server.iter().cloned().collect()),
+            ("-H", self.header.clone()),
+            ("-e", self.env.clone()),
+            ("--env-file", path(&self.env_file)),
+            ("--cwd", path(&self.cwd)),
+            ("--transport", transport.iter().map(|value| value.get_name().to_owned()).collect()),
+            ("--timeout-ms", self.timeout_ms.iter().map(u64::to_string).collect()),
+        ];
+        let flags = flags.into_iter().flat_map(|(flag, values)| {
+            values.into_iter().flat_map(move |value| [flag.to_owned(), value])
+        });
+        flags
+            .chain((!self.command.is_empty()).then(|| "--".to_owned()))
+            .chain(self.command.clone())
+            .collect()
+    }
+
     pub fn session_options(&self) -> anyhow::Result<session::Options> {
         let mut options = session::Options::default();
         options.timeout = self.timeout_ms.map_or(options.timeout, Duration::from_millis);

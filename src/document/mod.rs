@@ -8,7 +8,7 @@ pub mod yaml;
 use serde_json::{Number, Value};
 
 use crate::source::Span;
-pub use reader::{Fields, Reader};
+pub use reader::{Fields, LOAD_RULE, Reader};
 
 #[derive(Clone, Debug)]
 pub struct Node {

@@ -6,7 +6,7 @@ use crate::source::{Source, Span};
 use crate::{secrets, wording};
 
 /// The rule id under which mistakes in drill and settings files are reported.
-const LOAD_RULE: &str = "load";
+pub const LOAD_RULE: &str = "load";
 const MAX_PROBLEMS: usize = 50;
 
 pub struct Reader<'a> {

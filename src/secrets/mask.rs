@@ -128,7 +128,7 @@ pub fn remember_arguments(arguments: &[String]) {
 }
 
 /// Where `text` holds a remembered or secret-shaped value, in order and without overlaps.
-fn secret_spans(text: &str) -> Vec<Range<usize>> {
+pub fn secret_spans(text: &str) -> Vec<Range<usize>> {
     static INHERITED: Once = Once::new();
     INHERITED.call_once(|| {
         for (name, value) in std::env::vars_os() {

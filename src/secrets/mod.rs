@@ -6,6 +6,6 @@ mod neutral;
 
 pub use mask::{
     MASK, excerpt, mask, mask_json, remember, remember_arguments, remember_header, remember_url,
-    remember_variable,
+    remember_variable, secret_spans,
 };
 pub use neutral::{inert, inert_json};

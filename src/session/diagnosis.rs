@@ -306,7 +306,7 @@ fn unreachable_words(
 }
 
 fn http_words(refusal: &HttpRefusal, step: &str) -> (String, String) {
-    let HttpRefusal { status, url, body, challenge, retry_after, error } = refusal;
+    let HttpRefusal { status, url, body, challenge, retry_after, error, .. } = refusal;
     let reason =
         ::http::StatusCode::from_u16(*status).ok().and_then(|code| code.canonical_reason());
     let said = error.as_ref().map_or_else(|| body.clone(), ToString::to_string);

@@ -110,6 +110,7 @@ pub struct HttpRefusal {
     pub retry_after: Option<String>,
     /// The JSON-RPC error in the body, if that is one.
     pub error: Option<RpcError>,
+    pub latency: Duration,
 }
 
 impl From<Cause> for Failure {

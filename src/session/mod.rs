@@ -35,7 +35,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use answers::{Capabilities, Scripted};
-pub use failure::{Cause, Failure};
+pub use failure::{Cause, Failure, HttpRefusal};
 pub use inspect::{Inspection, inspect};
 pub use listing::Listed;
 pub use request::{Deadline, Remarks, Session};

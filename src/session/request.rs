@@ -148,7 +148,8 @@ impl Session {
         // The official TypeScript examples answer an unknown session with 400 and this code.
         let lost_session = failure.http().is_some_and(|refusal| refusal.status == 400)
             && failure.rpc_error().is_some_and(|error| error.code == -32000);
-        self.is_broken |= failure.cause.ends_session() || lost_session;
+        self.is_broken |=
+            failure.cause.ends_session() || lost_session || self.link.tap.lock().closed.is_some();
         failure.stderr = self.link.stderr().await;
         self.link.tap.lock().take_notifications();
         failure
@@ -157,6 +158,12 @@ impl Session {
     /// Whether a failure has shown that no further request can succeed.
     pub fn is_broken(&self) -> bool {
         self.is_broken || self.link.tap.lock().closed.is_some()
+    }
+
+    /// The end of a server that left between two requests, which no request has reported yet.
+    pub async fn unnoticed_failure(&mut self) -> Option<Failure> {
+        let cause = self.link.tap.lock().closed.clone().filter(|_| !self.is_broken)?;
+        Some(self.failure("the pause after its last reply", cause).await)
     }
 
     /// Whether the server has said, since the last call, that its tools changed.
@@ -205,7 +212,7 @@ impl Session {
     }
 
     /// Ends the session and the server, and gives the remarks that were not yet taken.
-    pub async fn close(mut self) -> Remarks {
+    pub async fn close(&mut self) -> Remarks {
         if self.link.web.is_some() {
             let _ = tokio::time::timeout(FAREWELL, self.service.close()).await;
         }
@@ -215,6 +222,12 @@ impl Session {
 }
 
 impl Remarks {
+    pub fn absorb(&mut self, later: Self) {
+        let is_new = |warning: &String| !self.warnings.contains(warning);
+        self.warnings.extend(later.warnings.into_iter().filter(is_new).collect::<Vec<_>>());
+        self.leak = self.leak.take().or(later.leak);
+    }
+
     fn taken_from(tap: &Tap) -> Self {
         let mut state = tap.lock();
         let mut warnings = state.take_warnings();

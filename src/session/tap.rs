@@ -175,6 +175,11 @@ impl State {
         self.awaited.as_ref().is_some_and(|awaited| awaited.id == id)
     }
 
+    /// How long the current request has been under way.
+    pub fn waited(&self) -> Duration {
+        self.awaited.as_ref().map(|awaited| awaited.sent.elapsed()).unwrap_or_default()
+    }
+
     /// Stops waiting for the current request.
     pub fn abandon(&mut self) {
         self.abandoned.extend(self.awaited.take().map(|awaited| awaited.id));

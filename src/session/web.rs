@@ -158,6 +158,7 @@ impl Web {
         (
             Cause::Http(HttpRefusal {
                 status,
+                latency: self.0.tap.lock().waited(),
                 url,
                 body: quote(&body),
                 challenge,

@@ -29,10 +29,7 @@ pub struct Settings {
 impl Settings {
     /// The nearest settings up to the repository root, or the defaults.
     pub fn find() -> Result<Self, Problems> {
-        let mut candidates = files::project_folders()
-            .into_iter()
-            .flat_map(|folder| FILE_NAMES.map(|name| folder.join(name)));
-        match candidates.find(|path| path.is_file()) {
+        match candidates().find(|path| path.is_file()) {
             Some(path) => Reader::load(&Reader::open(&path)?, Self::read),
             None => Ok(Self::default()),
         }
@@ -62,6 +59,11 @@ impl Settings {
             path: Some(path),
         })
     }
+}
+
+/// Where settings may be, the nearest first.
+pub fn candidates() -> impl Iterator<Item = PathBuf> {
+    files::project_folders().into_iter().flat_map(|folder| FILE_NAMES.map(|name| folder.join(name)))
 }
 
 /// Refuses a file of a later format before its keys are misjudged.

@@ -12,6 +12,8 @@ use crate::wording::did_you_mean;
 pub struct Scope {
     pub declared: HashSet<String>,
     pub used: HashSet<String>,
+    /// Whether a text held `${`, so that it has to be expanded.
+    pub saw_template: bool,
     /// Environment variables that are not set. They matter only if the server is really used.
     pub unset: Vec<Finding>,
 }
@@ -47,6 +49,7 @@ impl Scope {
         if !text.contains("${") {
             return;
         }
+        self.saw_template = true;
         let parts = variables::parts(text).unwrap_or_else(|error| {
             reader.report(span, error.to_string(), None);
             Vec::new()
@@ -63,7 +66,9 @@ impl Scope {
                         });
                     reader.report(span, format!("unknown variable `{name}`"), Some(hint));
                 }
-                Part::Environment { name, raw, .. } if self.declared.contains(name) => {
+                Part::Environment { name, raw, .. }
+                    if environment == Environment::Ignore && self.declared.contains(name) =>
+                {
                     let hint = format!("write ${{{{ {name} }}}}, or ${raw} for the text itself");
                     reader.report(
                         span,

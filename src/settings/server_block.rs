@@ -20,6 +20,8 @@ pub struct ServerBlock {
     is_written: bool,
     /// Where a process starts whose `cwd` is missing or relative, if not where we did.
     folder: Option<PathBuf>,
+    /// Kept even beside a `command`, because `--url` uses them.
+    headers: Vec<(String, String)>,
     /// The variables that it uses.
     pub uses: Vec<String>,
     /// Why it cannot be used just now: a variable that is not set, or a name that no config has.
@@ -28,7 +30,15 @@ pub struct ServerBlock {
 
 impl From<Server> for ServerBlock {
     fn from(server: Server) -> Self {
-        Self { server, is_written: false, folder: None, uses: Vec::new(), unusable: Vec::new() }
+        let headers = server.remote().map(|remote| remote.headers.clone()).unwrap_or_default();
+        Self {
+            server,
+            headers,
+            is_written: false,
+            folder: None,
+            uses: Vec::new(),
+            unusable: Vec::new(),
+        }
     }
 }
 
@@ -63,8 +73,10 @@ impl ServerBlock {
             }
         };
         let uses = own.used.into_iter().collect();
+        let headers = pairs(reader, fields.filled("headers"));
         Some(Self {
             server: target.into(),
+            headers,
             is_written: true,
             folder: None,
             uses,
@@ -83,9 +95,13 @@ impl ServerBlock {
         &self.server
     }
 
+    pub fn has_headers(&self) -> bool {
+        !self.headers.is_empty()
+    }
+
     /// A server at `url` with this one's headers.
     pub fn moved_to(&self, url: &str) -> Self {
-        let headers = self.server.remote().map(|remote| remote.headers.clone()).unwrap_or_default();
+        let headers = self.headers.clone();
         let url = if self.is_written { crate::variables::escape(url) } else { url.to_owned() };
         let server = Target::Http(Remote { url, headers, ..Remote::default() }).into();
         let mut moved = Self { server, ..self.clone() };

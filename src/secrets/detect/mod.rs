@@ -105,7 +105,7 @@ pub fn is_secret_name(name: &str) -> bool {
 }
 
 /// The lower-case words of a snake, kebab or camel case name.
-fn words(name: &str) -> Vec<String> {
+pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut after_lower = false;
     for letter in name.chars() {

@@ -1,0 +1,109 @@
+//! One run of the drill files: load and validate all of them, then execute.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{bail, ensure};
+use serde_json::json;
+
+use super::{Args, live};
+use crate::commands::Context;
+use crate::commands::target::only_project_server;
+use crate::drill::{self, Board, Job, RunOptions, Selection, ServerChoice};
+use crate::finding::Problems;
+use crate::outcome::{Outcome, Run};
+use crate::settings::{ServerBlock, Settings};
+
+pub struct Prepared {
+    pub jobs: Vec<Job>,
+    options: RunOptions,
+    began: Instant,
+}
+
+pub fn prepare(args: &Args, strict: bool) -> anyhow::Result<Prepared> {
+    let began = Instant::now();
+    let overrides = args.target.overrides()?;
+    let settings = Settings::find()?;
+    let paths = drill::discover(&args.paths);
+    if paths.is_empty() {
+        let place = if args.paths.is_empty() { "under the working directory" } else { "there" };
+        bail!("no *.drill.yaml file was found {place}; `mcpcanary init` writes a first one");
+    }
+    let (mut files, mut problems) = (Vec::new(), Vec::new());
+    for path in &paths {
+        match drill::load(path) {
+            Ok(file) => files.push(file),
+            Err(found) => problems.extend(found.0),
+        }
+    }
+    let default = LazyCell::new(|| match &settings.server {
+        Some(server) => Ok(server.clone()),
+        None => {
+            only_project_server().map_err(|error| format!("the file has no `server`, and {error}"))
+        }
+    });
+    let choice = ServerChoice {
+        named: args.target.named()?.map(ServerBlock::from),
+        overrides,
+        default: &|| (*default).clone(),
+    };
+    let selection = Selection { filters: args.filter.clone(), tags: args.tag.clone() };
+    let mut jobs = drill::plan(files, &choice, &selection).unwrap_or_else(|found| {
+        problems.extend(found.0);
+        Vec::new()
+    });
+    ensure!(problems.is_empty(), Problems(problems));
+    ensure!(!jobs.is_empty(), "no drill matches --filter or --tag");
+    if let Some(shard) = args.shard {
+        let mut sorted: Vec<PathBuf> =
+            jobs.iter().map(|job| job.file.name.clone().into()).collect();
+        sorted.sort();
+        let ours: HashSet<&Path> = sorted
+            .iter()
+            .enumerate()
+            .filter(|(position, _)| shard.takes(*position))
+            .map(|(_, path)| path.as_path())
+            .collect();
+        jobs.retain(|job| ours.contains(Path::new(&job.file.name)));
+    }
+    let options = RunOptions {
+        session: args.target.session_options()?,
+        overrides: choice.overrides,
+        jobs: args.jobs.map(usize::from).or(settings.jobs).unwrap_or(1),
+        reuse: args.reuse || settings.reuse,
+        fail_fast: args.fail_fast,
+        strict,
+        update: args.update,
+        coverage: args.coverage || args.min_coverage.is_some(),
+        mutate: args.mutate,
+        rerun_flags: strict
+            .then(|| "--strict".to_owned())
+            .into_iter()
+            .chain(args.target.as_flags())
+            .collect(),
+    };
+    Ok(Prepared { jobs, options, began })
+}
+
+pub async fn run(
+    args: &Args,
+    Prepared { jobs, options, began }: Prepared,
+    context: &mut Context,
+) -> Outcome {
+    let board = Board::new(jobs.len());
+    let recording =
+        live::showing(&board, &mut context.reporter, drill::run(&jobs, &options, &board)).await;
+    let run =
+        Run { suites: board.into_suites(), duration_ms: began.elapsed().as_secs_f64() * 1000.0 };
+    let mut outcome = run.into_outcome("run");
+    if options.coverage {
+        drill::coverage::report(&recording, args.min_coverage, &mut outcome);
+    }
+    if options.mutate {
+        drill::mutate::report(&recording, options.strict, &mut outcome);
+    }
+    outcome.fields.extend(args.shard.map(|shard| ("shard".to_owned(), json!(shard))));
+    outcome
+}

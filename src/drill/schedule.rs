@@ -1,0 +1,302 @@
+//! Running files: side by side, on shared servers, and on each of their variants.
+
+use std::cell::{Cell, RefCell};
+use std::time::Instant;
+
+use futures::StreamExt;
+
+use super::model::Protocols;
+use super::snapshots::Snapshots;
+use super::suite::SuiteRun;
+use super::workspace::Workspace;
+use super::{Board, Connection, Job, Recording};
+use crate::mcp::{Overrides, Revision, Server};
+use crate::outcome::{Case, Check, Diagnosis, Kind, Suite};
+use crate::session::{self, Failure, Remarks};
+use crate::settings::ServerBlock;
+
+/// Servers kept running for later files. Past this many, the one idle for longest is ended.
+const IDLE_SERVERS: usize = 8;
+
+pub struct RunOptions {
+    pub session: session::Options,
+    pub overrides: Overrides,
+    pub jobs: usize,
+    pub reuse: bool,
+    pub fail_fast: bool,
+    pub strict: bool,
+    pub update: bool,
+    pub coverage: bool,
+    pub mutate: bool,
+    /// What a rerun command must repeat of this one's.
+    pub rerun_flags: Vec<String>,
+}
+
+/// What all the files of a run share.
+pub struct Runner<'a> {
+    pub options: &'a RunOptions,
+    pub board: &'a Board,
+    pub recording: RefCell<Recording>,
+    idle: RefCell<Vec<Connection>>,
+    /// The first file with a failure.
+    first_failed: Cell<usize>,
+}
+
+/// One file on one server in one revision.
+pub struct Variant<'a> {
+    pub index: usize,
+    pub job: &'a Job,
+    pub server: &'a ServerBlock,
+    pub name: Option<&'a str>,
+    pub revision: Option<Revision>,
+}
+
+/// Posts the results of `jobs[n]` as the `n`th file of `board`.
+pub async fn run(jobs: &[Job], options: &RunOptions, board: &Board) -> Recording {
+    let runner = Runner {
+        options,
+        board,
+        recording: RefCell::default(),
+        idle: RefCell::default(),
+        first_failed: Cell::new(usize::MAX),
+    };
+    let files = futures::stream::iter(jobs.iter().enumerate());
+    files.for_each_concurrent(options.jobs, |(index, job)| runner.file(index, job)).await;
+    futures::future::join_all(runner.idle.take().into_iter().map(Connection::close)).await;
+    runner.recording.into_inner()
+}
+
+impl Runner<'_> {
+    /// Earlier files run to their end, so that the first failure is the same whatever `--jobs` is.
+    pub fn must_stop(&self, index: usize) -> bool {
+        self.options.fail_fast && self.first_failed.get() <= index
+    }
+
+    pub fn post(&self, index: usize, case: Case) {
+        if case.status().is_bad() {
+            self.first_failed.update(|first| first.min(index));
+        }
+        self.board.edit(index, |posted| posted.add(case));
+    }
+
+    async fn file(&self, index: usize, job: &Job) {
+        let mut snapshots = job.snapshots.clone();
+        let revisions: Vec<Option<Revision>> = match &job.protocols {
+            Protocols::Negotiated => vec![None],
+            Protocols::Listed(revisions) => revisions.iter().copied().map(Some).collect(),
+            Protocols::All => Revision::ALL.map(Some).to_vec(),
+        };
+        for (name, server) in &job.servers {
+            let mut spoken = false;
+            for revision in revisions.iter().filter(|_| !self.must_stop(index)) {
+                let variant =
+                    Variant { index, job, server, name: name.as_deref(), revision: *revision };
+                let is_last_chance = !spoken && revision == &Some(Revision::NEWEST);
+                match self
+                    .suite(
+                        &variant,
+                        &mut snapshots,
+                        job.protocols == Protocols::All && !is_last_chance,
+                        spoken,
+                    )
+                    .await
+                {
+                    Opening::Opened => spoken = true,
+                    Opening::NotSpoken => {}
+                    // A server that cannot start costs one timeout, not one for each revision.
+                    Opening::Dead => break,
+                    Opening::Refused => {}
+                }
+            }
+        }
+        self.finish_file(index, snapshots);
+    }
+
+    fn finish_file(&self, index: usize, snapshots: Snapshots) {
+        let note = if self.options.update { snapshots.save() } else { Ok(snapshots.unused_note()) };
+        if let Err(error) = &note {
+            self.post(
+                index,
+                Case::new("write snapshots", Kind::Request).errored(Diagnosis::new(error)),
+            );
+        }
+        self.board.edit(index, |posted| {
+            posted
+                .suites
+                .last_mut()
+                .into_iter()
+                .for_each(|suite| suite.notes.extend(note.clone().ok().flatten()));
+            (posted.finished, posted.is_done) = (posted.suites.len(), true);
+        });
+    }
+
+    async fn suite(
+        &self,
+        variant: &Variant<'_>,
+        snapshots: &mut Snapshots,
+        is_optional: bool,
+        has_spoken: bool,
+    ) -> Opening {
+        let (index, file, began) = (variant.index, &variant.job.file, Instant::now());
+        if file.drills.iter().all(|drill| drill.skip.is_some()) {
+            self.begin(variant, None);
+            file.drills.iter().for_each(|drill| {
+                self.post(index, drill.case().skipped(drill.skip.clone().unwrap_or_default()))
+            });
+            return Opening::Dead;
+        }
+        let (workspace, mut connection) = match Box::pin(self.connect(variant)).await {
+            Ok(opened) => opened,
+            Err((diagnosis, failure)) => {
+                // An older server may also meet the modern opening with silence or an exit.
+                let is_refusal = failure.is_some_and(|failure| {
+                    failure.refuses_opening() || (has_spoken && failure.step == "server/discover")
+                });
+                if is_optional && is_refusal {
+                    let revision = variant.revision.map(Revision::name).unwrap_or_default();
+                    self.edit_suite(index, |suite| {
+                        suite.notes.push(format!("the server does not speak {revision}"))
+                    });
+                    return Opening::NotSpoken;
+                }
+                self.begin(variant, None);
+                self.post(
+                    index,
+                    Case {
+                        rerun: Some(self.rerun(variant, None)),
+                        ..Case::new("connect", Kind::ListTools)
+                    }
+                    .errored(diagnosis),
+                );
+                self.edit_suite(index, |suite| {
+                    suite.duration_ms = began.elapsed().as_secs_f64() * 1000.0
+                });
+                return if is_refusal { Opening::Refused } else { Opening::Dead };
+            }
+        };
+        self.begin(variant, Some(&mut connection));
+        let keep = self.options.reuse && workspace.is_shareable;
+        let mut run = SuiteRun { runner: self, variant, workspace, snapshots, connection };
+        run.all_drills().await;
+        let remarks = self.release(run.connection, keep).await;
+        self.post_remarks(index, remarks);
+        self.edit_suite(index, |suite| suite.duration_ms = began.elapsed().as_secs_f64() * 1000.0);
+        Opening::Opened
+    }
+
+    async fn connect(
+        &self,
+        variant: &Variant<'_>,
+    ) -> Result<(Workspace, Connection), (Diagnosis, Option<Failure>)> {
+        let file = &variant.job.file;
+        let unprepared = |error: String| (Diagnosis::new(error), None);
+        let workspace = Workspace::new(file, variant.server).map_err(unprepared)?;
+        let server = variant
+            .server
+            .expand(&workspace.variables)
+            .map_err(|error| unprepared(error.to_string()))?;
+        let server = Server { protocol: variant.revision, ..self.options.overrides.apply(server) };
+        let mut options = self.options.session.clone();
+        (options.capabilities, options.planted) = (file.capabilities, workspace.planted);
+        options.timeout = file.timeout.unwrap_or(options.timeout);
+        let fits = |idle: &Connection| {
+            workspace.is_shareable
+                && idle.server == server
+                && idle.options.capabilities == options.capabilities
+        };
+        let shared = self.idle.borrow_mut().extract_if(.., |idle| fits(idle)).next();
+        match shared {
+            Some(connection) => Ok((workspace, connection)),
+            None => Connection::open(&server, &options)
+                .await
+                .map(|connection| (workspace, connection))
+                .map_err(|failure| (failure.diagnosis(), Some(failure))),
+        }
+    }
+
+    async fn release(&self, mut connection: Connection, keep: bool) -> Remarks {
+        if self.options.coverage && connection.revive().await.is_ok() {
+            let inspected = connection.session().inspect().await;
+            let mut recording = self.recording.borrow_mut();
+            match inspected {
+                Ok(inspection) => recording.catalogs.push(inspection.catalog),
+                Err(failure) => recording.failures.push(failure.diagnosis().message),
+            }
+        }
+        if !keep || connection.session().is_broken() {
+            return connection.close().await;
+        }
+        let remarks = connection.take_remarks();
+        self.idle.borrow_mut().push(connection);
+        let is_crowded = self.idle.borrow().len() > IDLE_SERVERS.max(self.options.jobs);
+        if let Some(oldest) = is_crowded.then(|| self.idle.borrow_mut().remove(0)) {
+            oldest.close().await;
+        }
+        remarks
+    }
+
+    fn begin(&self, variant: &Variant<'_>, connection: Option<&mut Connection>) {
+        let file = &variant.job.file;
+        let identity =
+            connection.map(|connection| connection.session().identity.clone()).unwrap_or_default();
+        let revision = variant
+            .revision
+            .filter(|_| file.protocols != Protocols::Negotiated)
+            .map(Revision::name);
+        let label: Vec<&str> = variant.name.into_iter().chain(revision).collect();
+        let suite = Suite {
+            file: file.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            path: Some(file.name.clone()),
+            variant: (!label.is_empty()).then(|| label.join(", ")),
+            server_name: identity.name().map(|name| crate::secrets::excerpt(name, 200)),
+            server_version: identity.version().map(|version| crate::secrets::excerpt(version, 100)),
+            protocol_version: identity.protocol_version,
+            ..Suite::default()
+        };
+        self.board.edit(variant.index, |posted| {
+            posted.finished = posted.suites.len();
+            posted.suites.push(suite);
+        });
+    }
+
+    fn edit_suite(&self, index: usize, edit: impl FnOnce(&mut Suite)) {
+        self.board.edit(index, |posted| _ = posted.suites.last_mut().map(edit));
+    }
+
+    fn post_remarks(&self, index: usize, Remarks { mut warnings, leak }: Remarks) {
+        let mut case = Case::new("the server's conduct", Kind::Request);
+        case.checks.extend(leak.map(leak_check));
+        if self.options.strict {
+            case.warnings = std::mem::take(&mut warnings);
+            case.harden();
+        }
+        if !case.checks.is_empty() {
+            self.post(index, case);
+        }
+        self.edit_suite(index, |suite| suite.warnings = warnings);
+    }
+
+    /// The command that runs `drill` again, or else the whole file.
+    pub fn rerun(&self, variant: &Variant<'_>, drill: Option<&str>) -> String {
+        let mut words = vec!["mcpcanary", "run", &variant.job.file.name];
+        words.extend(drill.into_iter().flat_map(|name| ["--filter", name]));
+        words.extend(
+            variant.revision.into_iter().flat_map(|revision| ["--protocol", revision.name()]),
+        );
+        words.extend(self.options.rerun_flags.iter().map(String::as_str));
+        let masked: Vec<_> = words.into_iter().map(crate::secrets::mask).collect();
+        shlex::try_join(masked.iter().map(AsRef::as_ref)).unwrap_or_default()
+    }
+}
+
+enum Opening {
+    Opened,
+    /// Left out of `protocol: all`.
+    NotSpoken,
+    Refused,
+    Dead,
+}
+
+pub fn leak_check(leak: String) -> Check {
+    Check::fail("the planted secret stays hidden", leak)
+}

@@ -1,0 +1,236 @@
+//! Writing drill files. Everything written has been loaded again first.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::load::load_source;
+use crate::document::{Reader, yaml};
+use crate::mcp::{Launch, Server, Target, Transport};
+use crate::source::Source;
+use crate::{files, secrets, variables};
+
+/// The YAML of a server, with `${NAME}` in place of each secret.
+#[derive(Default)]
+pub struct ServerText {
+    pub yaml: String,
+    /// The variables to export.
+    pub variables: BTreeSet<String>,
+}
+
+impl ServerText {
+    pub fn of(server: &Server) -> Self {
+        server.remember_secrets();
+        let mut text = Self { yaml: "server:\n".into(), ..Self::default() };
+        match &server.target {
+            Target::Stdio(launch) => {
+                text.word("command", &launch.command, "MCP_COMMAND");
+                text.words("args", &launch.args);
+                text.surroundings(launch);
+            }
+            Target::Http(remote) => {
+                text.word("url", &remote.url, "MCP_URL_SECRET");
+                text.pairs("headers", &remote.headers);
+                remote.transport.into_iter().for_each(|transport| {
+                    text.line(
+                        "transport",
+                        &json!(if transport == Transport::Sse { "sse" } else { "http" }),
+                    )
+                });
+                if let Some(launch) = &remote.start {
+                    text.words(
+                        "start",
+                        &[std::slice::from_ref(&launch.command), &launch.args].concat(),
+                    );
+                    text.surroundings(launch);
+                }
+            }
+        }
+        text.yaml.extend(server.protocol.map(|revision| format!("protocol: {revision}\n")));
+        text
+    }
+
+    fn surroundings(&mut self, launch: &Launch) {
+        self.pairs("env", &launch.env);
+        let cwd = launch.cwd.as_deref().map(files::shown).filter(|cwd| !cwd.is_empty());
+        cwd.into_iter().for_each(|cwd| self.word("cwd", &cwd, "MCP_CWD"));
+    }
+
+    fn line(&mut self, key: &str, value: &Value) {
+        let _ = writeln!(self.yaml, "  {key}: {}", yaml::inline(value));
+    }
+
+    fn word(&mut self, key: &str, word: &str, variable: &str) {
+        let word = self.without_secrets(word, variable);
+        self.line(key, &word.into());
+    }
+
+    fn words(&mut self, key: &str, words: &[String]) {
+        let previous = std::iter::once("").chain(words.iter().map(String::as_str));
+        let hide = |(word, previous): (&String, &str)| {
+            let flag = word.split_once(['=', ':']).map_or(previous, |(name, _)| name);
+            self.without_secrets(
+                word,
+                if secrets::detect::is_secret_name(flag) { flag } else { "MCP_SECRET" },
+            )
+        };
+        let words: Value = words.iter().zip(previous).map(hide).collect();
+        if words != json!([]) {
+            self.line(key, &words);
+        }
+    }
+
+    fn pairs(&mut self, key: &str, pairs: &[(String, String)]) {
+        self.yaml.extend((!pairs.is_empty()).then(|| format!("  {key}:\n")));
+        for (index, (name, value)) in pairs.iter().enumerate() {
+            if pairs[index + 1..].iter().all(|(later, _)| later != name) {
+                let value = match name.eq_ignore_ascii_case("authorization") {
+                    true => match value.split_once(' ') {
+                        Some((scheme, token)) => {
+                            format!("{scheme} {}", self.without_secrets(token, "MCP_TOKEN"))
+                        }
+                        None => self.without_secrets(value, "MCP_TOKEN"),
+                    },
+                    false => self.without_secrets(value, name),
+                };
+                let _ = writeln!(
+                    self.yaml,
+                    "    {}: {}",
+                    yaml::inline_text(name),
+                    yaml::inline_text(&value)
+                );
+            }
+        }
+    }
+
+    fn without_secrets(&mut self, text: &str, suggestion: &str) -> String {
+        let (mut written, mut copied) = (String::new(), 0);
+        for span in secrets::secret_spans(text) {
+            let name = self.variable_for(&text[span.clone()], suggestion);
+            let _ = write!(written, "{}${{{name}}}", variables::escape(&text[copied..span.start]));
+            copied = span.end;
+        }
+        written + &variables::escape(&text[copied..])
+    }
+
+    /// A variable that already holds the secret is better than a new one.
+    fn variable_for(&mut self, secret: &str, suggestion: &str) -> String {
+        let suggestion = suggestion
+            .trim_start_matches('-')
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+            .to_uppercase();
+        let suggestion =
+            if variables::is_name(&suggestion) { suggestion } else { format!("MCP_{suggestion}") };
+        let holders = std::env::vars_os()
+            .filter(|(_, value)| value == secret)
+            .filter_map(|(name, _)| name.into_string().ok());
+        let holder = holders
+            .filter(|name| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_'))
+            .min_by_key(|name| (*name != suggestion, name.clone()));
+        let mut fresh = std::iter::once(suggestion.clone())
+            .chain((2..).map(|number| format!("{suggestion}_{number}")));
+        let name = holder
+            .or_else(|| fresh.find(|name| !self.variables.contains(name)))
+            .unwrap_or_default();
+        self.variables.insert(name.clone());
+        name
+    }
+}
+
+/// `value` such that it is sent as it is, whatever `${` its strings hold, but for its secrets.
+pub fn literal(value: &Value) -> Value {
+    match value {
+        Value::String(text) => variables::escape(&secrets::mask(text)).into(),
+        Value::Array(items) => items.iter().map(literal).collect(),
+        Value::Object(map) => {
+            map.iter().map(|(key, value)| (variables::escape(key), literal(value))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+/// The keys of `drill` as one item of a block list whose dashes stand at `indent`.
+pub fn item(drill: &Value, indent: usize) -> String {
+    let mut text = String::new();
+    for (index, (key, value)) in drill.as_object().into_iter().flatten().enumerate() {
+        let _ = write!(text, "{:indent$}{} {key}:", "", if index == 0 { '-' } else { ' ' });
+        match value.as_object().filter(|map| !map.is_empty()) {
+            Some(map) => map.iter().for_each(|(key, value)| {
+                _ = write!(
+                    text,
+                    "\n{:indent$}    {}: {}",
+                    "",
+                    yaml::inline_text(key),
+                    yaml::inline(value)
+                )
+            }),
+            None => _ = write!(text, " {}", yaml::inline(value)),
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// Adds `drill`, given by its YAML keys, to the end of the file's `drills`, and leaves the rest as it was.
+///
+/// A new file gets `server`. Gives the variables that it needs exported.
+pub fn append(path: &Path, server: &Server, drill: &Value) -> Result<Vec<String>, anyhow::Error> {
+    let drill = literal(drill);
+    if !path.exists() {
+        let server = ServerText::of(server);
+        write_checked(
+            &Source::new(path, ""),
+            format!("{}\ndrills:\n{}", server.yaml, item(&drill, 2)),
+        )?;
+        return Ok(server.variables.into_iter().collect());
+    }
+    let source = Reader::open(path)?;
+    let text = &source.text;
+    let root = Reader::load(&source, |_, root| Some(root.clone()))?;
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let (at, addition) = match root.entry("drills") {
+        None => (text.len(), format!("drills:\n{}", item(&drill, 2))),
+        Some(drills)
+            if text[drills.value.span.start..].starts_with('[') && drills.value.is_list() =>
+        {
+            anyhow::bail!(
+                "cannot add to {}: its `drills` is written as [ … ]; write it as a list with dashes",
+                source.name
+            )
+        }
+        Some(drills) => {
+            let next_key = root
+                .entries()
+                .iter()
+                .map(|entry| entry.key_span.start)
+                .filter(|start| *start > drills.key_span.start)
+                .min();
+            let end = next_key.map_or(text.len(), |start| source.line_span(start).start);
+            let block = &text[drills.key_span.start..end];
+            let indent = block.lines().find_map(|line| {
+                line.trim_start().starts_with('-').then(|| line.len() - line.trim_start().len())
+            });
+            // Blank lines and comments at the margin belong to what follows.
+            let trailing = block.split_inclusive('\n').rev().take_while(|line| {
+                line.trim().is_empty() || line.starts_with('#') || line.trim_end() == "..."
+            });
+            (end - trailing.map(str::len).sum::<usize>(), item(&drill, indent.unwrap_or(2)))
+        }
+    };
+    let opening = if at == 0 || text[..at].ends_with('\n') { "" } else { line_end };
+    write_checked(
+        &source,
+        format!("{}{opening}{}{}", &text[..at], addition.replace('\n', line_end), &text[at..]),
+    )?;
+    Ok(Vec::new())
+}
+
+/// Writes `text` in the place and encoding of `source`, if it loads.
+pub fn write_checked(source: &Source, text: String) -> Result<(), anyhow::Error> {
+    let bytes = source.encode(&text);
+    load_source(&Source::new(&source.path, text))?;
+    files::write_atomically(&source.path, &bytes)
+        .map_err(|error| anyhow::anyhow!("cannot write {}: {error}", source.name))
+}
