@@ -1,0 +1,222 @@
+//! The inputs pack: valid, boundary and invalid arguments, and the smallest that show a fault.
+
+mod plan;
+mod shrink;
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::smoke::shown;
+use super::smoke::trial::{Trial, permitted, titled};
+use super::smoke::verdict::{Fault, Verdict};
+use crate::drill::{self, Action};
+use crate::mcp::{Server, Tool};
+use crate::outcome::{Case, Check, Kind, Suite};
+use crate::schema::{Generator, Input, Validator};
+use crate::secrets::excerpt;
+use crate::wording::{count, listed};
+use crate::{files, session};
+
+const DEFAULT_CASES: usize = 25;
+const MOST_CASES: usize = 100_000;
+const SHRINKING_CALLS: usize = 200;
+/// Each may cost a whole timeout.
+const SHRINKING_CALLS_FOR_A_HANG: usize = 2;
+/// How often shrinking may bring the server down again.
+const SHRINKING_CRASHES: usize = 20;
+
+/// A fault, and the input that shows it.
+struct Found {
+    input: Input,
+    verdict: Verdict,
+}
+
+pub async fn run(
+    server: &Server,
+    session: &session::Options,
+    options: &super::Options,
+) -> anyhow::Result<Vec<Suite>> {
+    let cases = options.cases.unwrap_or(DEFAULT_CASES);
+    anyhow::ensure!(cases <= MOST_CASES, "--cases can be at most {MOST_CASES}");
+    let mut trial = match Trial::open("inputs", server, session).await {
+        Ok(trial) => trial,
+        Err(suite) => return Ok(vec![*suite]),
+    };
+    let (tools, listed) = trial.tools(&options.tools).await?;
+    trial.suite.cases.extend(listed.filter(|case| case.status().is_bad()));
+    let mut drills = Vec::new();
+    for tool in tools.iter().map(Tool) {
+        let generator = Generator::new(tool.input_schema(), options.seed.unwrap_or(0));
+        let case = match (permitted(tool, &options.tools), generator) {
+            (Err(why), _) => Case::default().skipped(why),
+            (_, Err(why)) => Case {
+                checks: vec![Check::fail("the inputSchema is valid", why)],
+                ..Case::default()
+            },
+            (Ok(plain), Ok(mut generator)) => {
+                let inputs = plan::inputs(&mut generator, tool.input_schema(), plain, cases);
+                let (case, found) =
+                    try_all(&mut trial, tool.name(), inputs, generator.validator()).await;
+                drills.extend(found.iter().filter_map(|found| found.drill(tool.name())));
+                found.into_iter().fold(case, |case, found| found.add_to(case))
+            }
+        };
+        trial.suite.cases.push(titled(case, Kind::Call, tool.name()));
+    }
+    if trial.suite.cases.is_empty() {
+        trial.suite.cases.push(Case::new("call", Kind::Call).skipped("the server has no tools"));
+    }
+    if let Some(path) = &options.save {
+        match save(path, server, &drills) {
+            Ok(note) => trial.suite.notes.push(note),
+            // What was found is still worth showing.
+            Err(error) => {
+                let diagnosis = crate::outcome::Diagnosis::new(format!("{error:#}"));
+                let name = format!("save to {}", files::shown(path));
+                trial.suite.cases.push(Case::new(name, Kind::Request).errored(diagnosis));
+            }
+        }
+    }
+    Ok(trial.finish().await)
+}
+
+/// Sends inputs until one fails, and keeps the first of each kind of fault.
+async fn try_all(
+    trial: &mut Trial<'_>,
+    tool: &str,
+    inputs: Vec<Input>,
+    validator: &Validator,
+) -> (Case, Vec<Found>) {
+    let (mut sent, mut answered, mut refused) = (0, 0, 0);
+    let (mut found, mut accepted) = (Vec::<Found>::new(), Vec::new());
+    let mut skip_reason = None;
+    for input in inputs {
+        let mut verdict = trial.send(&Action::call(tool, input.arguments.clone())).await;
+        sent += 1;
+        answered += usize::from(verdict.is_success());
+        refused += usize::from(verdict.refusal.is_some());
+        skip_reason = skip_reason.or(verdict.case.skip_reason.clone());
+        if verdict.is_success() && !input.valid {
+            accepted.push(excerpt(&input.about, 100));
+            verdict.fault = Some(Fault::InvalidAccepted);
+        }
+        let is_new = |fault| found.iter().all(|known| known.verdict.fault != Some(fault));
+        if verdict.fault.is_some_and(is_new) {
+            let has_failed = verdict.case.status().is_bad();
+            found.push(Found { input, verdict }.shrunk(trial, tool, validator).await);
+            if has_failed {
+                break;
+            }
+        }
+    }
+    let mut case = Case::default();
+    if !accepted.is_empty() {
+        case.warnings.push(format!("invalid input was accepted: {}", listed(&accepted, 5)));
+    }
+    let tally = format!("{}: {answered} answered, {refused} refused", count(sent, "input"));
+    match skip_reason.filter(|_| answered == 0 && found.is_empty()) {
+        Some(reason) => case = case.skipped(reason),
+        None if found.iter().any(|found| found.verdict.case.status().is_bad()) => {}
+        None => {
+            case.checks.push(Check::pass("it survives every input"));
+            case.notes.push(tally);
+        }
+    }
+    (case, found)
+}
+
+impl Found {
+    /// Takes each simpler input that shows the same kind of fault. Valid arguments stay valid.
+    async fn shrunk(mut self, trial: &mut Trial<'_>, tool: &str, validator: &Validator) -> Self {
+        let (mut calls, steps) = match self.verdict.fault {
+            Some(Fault::InvalidAccepted | Fault::Unavailable) => return self,
+            Some(Fault::Hang) => (SHRINKING_CALLS_FOR_A_HANG, SHRINKING_CALLS),
+            Some(Fault::Crash) => (SHRINKING_CALLS, SHRINKING_CRASHES),
+            _ => (SHRINKING_CALLS, SHRINKING_CALLS),
+        };
+        for _ in 0..steps {
+            let mut simpler = None;
+            let candidates = shrink::simpler(&self.input.arguments).take(10 * SHRINKING_CALLS);
+            let keeps_validity =
+                |candidate: &Value| validator.accepts(candidate) == self.input.valid;
+            for arguments in candidates.filter(keeps_validity).take(calls) {
+                calls -= 1;
+                let verdict = trial.send(&Action::call(tool, arguments.clone())).await;
+                if verdict.fault == self.verdict.fault {
+                    simpler = Some((arguments, verdict));
+                    break;
+                }
+            }
+            let Some((arguments, verdict)) = simpler else { break };
+            (self.input.arguments, self.verdict) = (arguments, verdict);
+        }
+        self
+    }
+
+    fn add_to(self, mut case: Case) -> Case {
+        let validity = if self.input.valid { "valid" } else { "invalid" };
+        let arguments = format!("{validity} arguments: {}", shown(&self.input.arguments));
+        let mut own = self.verdict.case;
+        if !own.status().is_bad() {
+            case.warnings
+                .extend(own.warnings.iter().map(|warning| format!("{warning}\n{arguments}")));
+            return case;
+        }
+        if self.verdict.fault != Some(Fault::Unavailable) {
+            own.evidence.insert(0, arguments);
+        }
+        Case { warnings: case.warnings, latency_ms: None, ..own }
+    }
+
+    /// A drill that fails for as long as the fault is there, where a drill can tell.
+    fn drill(&self, tool: &str) -> Option<Value> {
+        let what = match self.verdict.fault? {
+            Fault::Unavailable => return None,
+            Fault::Crash => "does not crash",
+            Fault::Hang | Fault::NoReply => "answers",
+            Fault::Malformed => "gives a sound result",
+            Fault::StackTrace => "shows no stack trace",
+            Fault::InternalError => "has no internal error",
+            Fault::InvalidAccepted => "refuses invalid input",
+        };
+        let arguments = &self.input.arguments;
+        let name = format!("{tool} {what} on {}", excerpt(&arguments.to_string(), 60));
+        let mut drill = json!({ "name": name, "tool": tool, "arguments": arguments });
+        if !self.input.valid {
+            drill["invalid"] = true.into();
+        }
+        if !self.input.valid || self.verdict.frame.is_some() {
+            drill["expect"]["isError"] = true.into();
+        }
+        if let Some(frame) = &self.verdict.frame {
+            drill["expect"]["textExcludes"] = frame.as_str().into();
+        }
+        Some(drill)
+    }
+}
+
+/// Adds the drills that the file does not have yet, and says what it did.
+fn save(path: &Path, server: &Server, drills: &[Value]) -> anyhow::Result<String> {
+    let known = if path.exists() { drill::load(path)?.drills } else { Vec::new() };
+    let is_new = |drill: &&Value| {
+        let mut actions = known.iter().map(|known| &known.action);
+        !actions.any(|known| drill["tool"] == known.target && drill["arguments"] == known.input)
+    };
+    let (mut added, mut variables) = (0, Vec::new());
+    for drill in drills.iter().filter(is_new) {
+        variables.extend(drill::append(path, server, drill)?);
+        added += 1;
+    }
+    let export =
+        (!variables.is_empty()).then(|| format!("; export {} to run it", variables.join(", ")));
+    Ok(match added {
+        0 => format!("nothing new to save in {}", files::shown(path)),
+        _ => format!(
+            "saved {} in {}{}",
+            count(added, "drill"),
+            files::shown(path),
+            export.unwrap_or_default()
+        ),
+    })
+}

@@ -1,0 +1,110 @@
+//! The smoke pack: list everything, and try each thing once where that changes nothing.
+
+mod stack_trace;
+pub(super) mod trial;
+pub(super) mod verdict;
+
+use serde_json::{Value, json};
+
+use crate::drill::Action;
+use crate::mcp::{Listing, Server, Tool};
+use crate::outcome::{Case, Check, Kind, Suite};
+use crate::schema::sample_arguments;
+use crate::secrets::excerpt;
+use crate::session;
+use trial::{Trial, permitted, titled};
+use verdict::Verdict;
+
+/// How many resources, and how many prompts, are tried.
+const SAMPLE: usize = 20;
+const ARGUMENT_BYTES: usize = 300;
+
+pub async fn run(
+    server: &Server,
+    session: &session::Options,
+    options: &super::Options,
+) -> anyhow::Result<Vec<Suite>> {
+    let mut trial = match Trial::open("smoke", server, session).await {
+        Ok(trial) => trial,
+        Err(suite) => return Ok(vec![*suite]),
+    };
+    let (tools, listed) = trial.tools(&options.tools).await?;
+    trial.suite.cases.extend(listed);
+    let resources = list(&mut trial, Kind::ListResources).await;
+    list(&mut trial, Kind::ListResourceTemplates).await;
+    let prompts = list(&mut trial, Kind::ListPrompts).await;
+
+    for resource in sample(&mut trial, &resources, Listing::Resources) {
+        let target = Listing::Resources.id(resource).to_owned();
+        try_once(&mut trial, Action { kind: Kind::Resource, target, input: Value::Null }).await;
+    }
+    for prompt in sample(&mut trial, &prompts, Listing::Prompts) {
+        let target = Listing::Prompts.id(prompt).to_owned();
+        try_once(
+            &mut trial,
+            Action { kind: Kind::Prompt, target, input: prompt_arguments(prompt) },
+        )
+        .await;
+    }
+    for tool in tools.iter().map(Tool) {
+        match permitted(tool, &options.tools) {
+            Ok(arguments) => try_once(&mut trial, Action::call(tool.name(), arguments)).await,
+            Err(why) => trial.suite.cases.push(titled(
+                Case::default().skipped(why),
+                Kind::Call,
+                tool.name(),
+            )),
+        }
+    }
+    if trial.suite.cases.is_empty() {
+        let case = Case::new("list", Kind::Request);
+        trial.suite.cases.push(case.skipped("the server offers no tools, resources or prompts"));
+    }
+    Ok(trial.finish().await)
+}
+
+async fn list(trial: &mut Trial<'_>, kind: Kind) -> Vec<Value> {
+    let (items, case) = trial.list(kind).await.unzip();
+    trial.suite.cases.extend(case);
+    items.unwrap_or_default()
+}
+
+/// Spread over the list, as neighbours tend to share their code.
+fn sample<'v>(trial: &mut Trial, items: &'v [Value], listing: Listing) -> Vec<&'v Value> {
+    let taken = items.len().min(SAMPLE);
+    if taken < items.len() {
+        trial.suite.notes.push(format!("tried {taken} of {} {}s", items.len(), listing.noun()));
+    }
+    (0..taken).map(|turn| &items[turn * items.len() / taken]).collect()
+}
+
+fn prompt_arguments(prompt: &Value) -> Value {
+    let declared = prompt["arguments"].as_array().into_iter().flatten();
+    let required = declared.filter(|argument| argument["required"] == true);
+    let names: Vec<&str> = required.filter_map(|argument| argument["name"].as_str()).collect();
+    let properties: Value = names.iter().map(|name| (*name, json!({ "type": "string" }))).collect();
+    sample_arguments(&json!({ "type": "object", "properties": properties, "required": names }))
+}
+
+async fn try_once(trial: &mut Trial<'_>, action: Action) {
+    let Verdict { mut case, fault, refusal, .. } = trial.send(&action).await;
+    let is_made_up = action.input.as_object().is_some_and(|arguments| !arguments.is_empty());
+    match refusal.filter(|_| !case.status().is_bad()) {
+        Some(said) if !is_made_up && action.kind != Kind::Call => {
+            case.warnings.clear();
+            case.checks.push(Check::fail("what is listed can be had", said));
+        }
+        Some(_) if fault.is_some() => {}
+        Some(said) if is_made_up => case.notes.push(format!("refused a made-up value: {said}")),
+        Some(said) => case.warnings.push(format!("it needs no arguments, yet failed: {said}")),
+        None => {}
+    }
+    if is_made_up && fault.is_some() {
+        case.evidence.insert(0, format!("arguments: {}", shown(&action.input)));
+    }
+    trial.suite.cases.push(titled(case, action.kind, &action.target));
+}
+
+pub(super) fn shown(arguments: &Value) -> String {
+    excerpt(&arguments.to_string(), ARGUMENT_BYTES)
+}

@@ -1,0 +1,170 @@
+//! What `smoke` and `inputs` share: a server on trial, and the tools that they may call.
+
+use std::time::Instant;
+
+use anyhow::bail;
+use serde_json::Value;
+
+use super::verdict::{Fault, Verdict};
+use crate::drill::{self, Action, Connection};
+use crate::mcp::{Listing, RpcError, Server, Tool};
+use crate::outcome::{Case, Check, Diagnosis, Kind, Suite};
+use crate::secrets::excerpt;
+use crate::session::{Deadline, Options};
+use crate::wording::{count, did_you_mean};
+
+const NAME_BYTES: usize = 120;
+
+pub struct Trial<'a> {
+    pub suite: Suite,
+    server: &'a Server,
+    options: &'a Options,
+    connection: Result<Connection, Diagnosis>,
+    /// A server that has hung may stay stuck, and must not fail the next request for that.
+    has_hung: bool,
+    began: Instant,
+}
+
+impl<'a> Trial<'a> {
+    /// The error is the whole suite of a server that does not start.
+    pub async fn open(
+        pack: &str,
+        server: &'a Server,
+        options: &'a Options,
+    ) -> Result<Self, Box<Suite>> {
+        let (began, mut suite) = (Instant::now(), Suite { file: pack.into(), ..Suite::default() });
+        let mut connection = match Connection::open(server, options).await {
+            Ok(connection) => connection,
+            Err(failure) => {
+                suite.cases.push(Case::new("connect", Kind::Request).errored(failure.diagnosis()));
+                return Err(suite.into());
+            }
+        };
+        let identity = &connection.session().identity;
+        suite.server_name = identity.name().map(|name| excerpt(name, NAME_BYTES));
+        suite.server_version = identity.version().map(|version| excerpt(version, NAME_BYTES));
+        suite.protocol_version = identity.protocol_version.clone();
+        Ok(Self { suite, server, options, connection: Ok(connection), has_hung: false, began })
+    }
+
+    async fn ready(&mut self) -> Result<&mut Connection, Diagnosis> {
+        if std::mem::take(&mut self.has_hung) {
+            self.close().await;
+            let opened = Box::pin(Connection::open(self.server, self.options)).await;
+            self.connection = opened.map_err(|failure| failure.diagnosis());
+        }
+        let connection = self.connection.as_mut().map_err(|dead| dead.clone())?;
+        connection.revive().await?;
+        Ok(connection)
+    }
+
+    /// The items and the case that judges them, or `None` where the server has no such list.
+    pub async fn list(&mut self, kind: Kind) -> Option<(Vec<Value>, Case)> {
+        let (listing, timeout) = (kind.listing()?, self.options.timeout);
+        let mut case = Case::new(format!("list {}s", listing.noun()), kind);
+        let session = match self.ready().await {
+            Ok(connection) => connection.session(),
+            Err(diagnosis) => return Some((Vec::new(), case.errored(diagnosis))),
+        };
+        if !session.identity.offers(listing) {
+            return None;
+        }
+        let listed = match session.list(listing, Deadline::after(timeout)).await {
+            Ok(listed) => listed,
+            Err(failure) => {
+                self.has_hung = Fault::of(&failure) == Fault::Hang;
+                let code = failure.rpc_error().map(|error| error.code);
+                // Many servers with resources have no templates and no handler for them.
+                let has_none = listing == Listing::ResourceTemplates
+                    && code == Some(RpcError::METHOD_NOT_FOUND);
+                return (!has_none).then(|| (Vec::new(), case.errored(failure.diagnosis())));
+            }
+        };
+        case.latency_ms = Some(listed.latency.as_secs_f64() * 1000.0);
+        case.checks
+            .push(Check::pass(format!("lists {}", count(listed.items.len(), listing.noun()))));
+        let malformed = |fault| Check::fail("the listing is well-formed", fault);
+        case.checks.extend(listed.faults.into_iter().map(malformed));
+        Some((listed.items, case))
+    }
+
+    /// Sends a call, a read or a request for a prompt, once.
+    pub async fn send(&mut self, action: &Action) -> Verdict {
+        let timeout = self.options.timeout;
+        let connection = match self.ready().await {
+            Ok(connection) => connection,
+            Err(diagnosis) => return Verdict::errored(Fault::Unavailable, diagnosis),
+        };
+        let toolbox = match action.kind {
+            Kind::Call => match connection.toolbox(timeout).await {
+                Ok(toolbox) => toolbox,
+                Err(failure) => return Verdict::errored(Fault::Unavailable, failure.diagnosis()),
+            },
+            _ => Default::default(),
+        };
+        let (session, tool) = (connection.session(), toolbox.get(&action.target));
+        let (method, params) = action.request();
+        let as_task = tool.is_some_and(|known| known.tool().requires_task());
+        let reply = match session.prepare(&[], Vec::new()) {
+            Ok(()) => session.perform(method, params, as_task, Deadline::after(timeout)).await,
+            Err(failure) => Err(failure),
+        };
+        let mut verdict = Verdict::on(action.kind, reply, tool);
+        if verdict.fault == Some(Fault::Malformed) {
+            verdict.case.stderr = session.stderr().await;
+        }
+        self.has_hung = verdict.fault == Some(Fault::Hang);
+        verdict
+    }
+
+    pub async fn finish(mut self) -> Vec<Suite> {
+        self.close().await;
+        self.suite.duration_ms = self.began.elapsed().as_secs_f64() * 1000.0;
+        vec![self.suite]
+    }
+
+    async fn close(&mut self) {
+        if let Ok(connection) = std::mem::replace(&mut self.connection, Err(Diagnosis::default())) {
+            for warning in connection.close().await.warnings {
+                if !self.suite.warnings.contains(&warning) {
+                    self.suite.warnings.push(warning);
+                }
+            }
+        }
+    }
+
+    /// The tools, and the case of their listing. A `--tool` that names none of them is an error.
+    pub async fn tools(&mut self, named: &[String]) -> anyhow::Result<(Vec<Value>, Option<Case>)> {
+        let (tools, case) = self.list(Kind::ListTools).await.unzip();
+        let tools = tools.unwrap_or_default();
+        let names = || tools.iter().map(|tool| Tool(tool).name());
+        let unknown = named.iter().find(|name| !names().any(|listed| listed == *name));
+        if let Some(name) =
+            unknown.filter(|_| case.as_ref().is_none_or(|case| case.error.is_none()))
+        {
+            let near = did_you_mean(name, names()).map(|near| format!("; {near}"));
+            self.close().await;
+            bail!("--tool {name}: the server lists no such tool{}", near.unwrap_or_default());
+        }
+        Ok((tools, case))
+    }
+}
+
+/// `case` under a name such as `call add`.
+pub fn titled(case: Case, kind: Kind, target: &str) -> Case {
+    let action = Action { kind, target: excerpt(target, NAME_BYTES), input: Value::Null };
+    Case { name: action.default_name(), kind, target: Some(action.target), ..case }
+}
+
+/// The plain arguments of a tool that a pack may call, or why it may not.
+pub fn permitted(tool: Tool, named: &[String]) -> Result<Value, String> {
+    if named.iter().any(|name| name == tool.name()) {
+        return Ok(crate::schema::sample_arguments(tool.input_schema()));
+    }
+    if !tool.is_read_only() {
+        return Err("not marked read-only; --tool allows it".into());
+    }
+    drill::safe_arguments(tool).map_err(|name| {
+        format!("`{}` names a file to write; --tool allows it", excerpt(&name, NAME_BYTES))
+    })
+}
