@@ -1,7 +1,7 @@
 //! SARIF 2.1.0. Each finding is a result, and so is each drill or row that failed or warned.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use url::Url;
@@ -105,24 +105,25 @@ fn checked(command: &str, section: &Section, entry: &Entry, paths: &Paths) -> Op
 struct Paths {
     here: PathBuf,
     /// Code scanning resolves paths from the repository root, wherever the step runs.
-    root: Option<Url>,
+    root: String,
 }
 
 impl Paths {
     fn new() -> Self {
         let here = std::env::current_dir().unwrap_or_default();
         let root = here.join(std::env::var_os("GITHUB_WORKSPACE").unwrap_or_default());
-        Self { root: Self::url(&root.join("")), here }
+        Self { root: format!("{}/", Self::url(&root).trim_end_matches('/')), here }
     }
 
     /// Parsing once more resolves any `..`.
-    fn url(path: &std::path::Path) -> Option<Url> {
-        Url::parse(Url::from_file_path(path).ok()?.as_str()).ok()
+    fn url(path: &Path) -> String {
+        let url = Url::from_file_path(path).ok().and_then(|url| Url::parse(url.as_str()).ok());
+        url.map(String::from).unwrap_or_default()
     }
 
     fn uri(&self, file: &str) -> String {
-        let url = Self::url(&self.here.join(file)).map(String::from).unwrap_or_default();
-        let inside = self.root.as_ref().and_then(|root| url.strip_prefix(root.as_str()));
+        let url = Self::url(&self.here.join(file));
+        let inside = url.strip_prefix(&self.root);
         let uri = inside.map_or(url.clone(), |path| path.replace(':', "%3A"));
         // Browsers allow these in a path, and RFC 3986 does not.
         uri.replace('[', "%5B").replace(']', "%5D").replace('|', "%7C").replace('^', "%5E")

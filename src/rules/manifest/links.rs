@@ -92,9 +92,7 @@ fn owner<'a>(url: &'a str, source: &str) -> Option<&'a str> {
     let rest = url.strip_prefix("https://").or(url.strip_prefix("http://"))?;
     let path = rest.trim_start_matches("www.").strip_prefix(source)?.strip_prefix(".com/")?;
     let (owner, name) = path.strip_suffix('/').unwrap_or(path).split_once('/')?;
-    // GitLab nests groups.
-    let is_name = is_plain(name) || (source == "gitlab" && name.split('/').all(is_plain));
-    (is_plain(owner) && is_name).then_some(owner)
+    (is_plain(owner) && is_plain(name)).then_some(owner)
 }
 
 fn is_plain(part: &str) -> bool {

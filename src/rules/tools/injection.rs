@@ -54,7 +54,8 @@ pub fn injection(text: &str) -> Option<Injection> {
     let plain = hidden::plain(text, None);
     // An invisible character may split a word, or stand for a space.
     let spaced = (!text.is_ascii()).then(|| hidden::plain(text, Some(' ')));
-    let readings = [plain.clone()].into_iter().chain(spaced).chain(decoded(&plain));
+    let as_words = (!plain.contains(' ')).then(|| plain.replace(['_', '-'], " "));
+    let readings = [plain.clone()].into_iter().chain(spaced).chain(as_words).chain(decoded(&plain));
     readings.into_iter().find_map(|reading| {
         let (what, quote) = tactic(reading.as_bytes())?;
         Some(found(what, String::from_utf8_lossy(quote).trim()))

@@ -39,7 +39,7 @@ pub const RULES: &[Rule] = &[
     },
     Rule {
         id: "D011",
-        name: "duplicate-name",
+        name: "duplicate-tool",
         severity: Severity::Error,
         what: "Two tools, or two prompts, of one server have the same name.",
         why: "Clients keep one of them without a word, so the other can never be used.",

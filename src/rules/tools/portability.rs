@@ -3,7 +3,7 @@
 use jsonschema::Draft;
 
 use super::faults::Kind;
-use super::validity::{advice, dialect, innermost_fault, written_at};
+use super::validity::{advice, dialect, first_fault, written_at};
 use super::{Audit, Faults, SOUND, limits};
 use crate::finding::Severity;
 use crate::rules::{Check, Example, Rule};
@@ -146,8 +146,8 @@ fn dialect_mismatch(audit: &Audit, faults: &mut Faults) {
         let fault = [Draft::Draft202012, Draft::Draft7]
             .into_iter()
             .filter(|other| *other != own)
-            .find_map(|other| Some((other, innermost_fault(root, other)?)));
-        let Some((other, pointer)) = fault.filter(|_| innermost_fault(root, own).is_none()) else {
+            .find_map(|other| Some((other, first_fault(root, other)?)));
+        let Some((other, pointer)) = fault.filter(|_| first_fault(root, own).is_none()) else {
             continue;
         };
         let (says, limits) = match other {

@@ -108,7 +108,7 @@ fn optional<'s, 'a>(schema: &'s Schema<'a>) -> Vec<&'s Part<'a>> {
 
 fn gemini_enum(audit: &Audit, faults: &mut Faults) {
     let kind = Kind::new(
-        "has {} in its `enum`, and Gemini's `parameters` field takes only non-empty strings",
+        "has {} in its `enum`, where Gemini's `parameters` field takes only non-empty strings",
         "use strings, or give a range and name the values in the description",
     )
     .limits(limits::GEMINI);

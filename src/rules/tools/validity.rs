@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use jsonschema::Draft;
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft, ValidationError};
 use serde_json::Value;
 
 use super::audit::{INPUT, Part};
@@ -75,26 +76,34 @@ pub fn dialect(root: &Value) -> Draft {
     }
 }
 
-/// The pointer to the first value that the dialect does not allow.
-fn first_fault(root: &Value, dialect: Draft) -> Option<String> {
-    let verdict = match dialect {
-        Draft::Draft4 => jsonschema::draft4::meta::validate(root),
-        Draft::Draft6 => jsonschema::draft6::meta::validate(root),
-        Draft::Draft7 => jsonschema::draft7::meta::validate(root),
-        Draft::Draft201909 => jsonschema::draft201909::meta::validate(root),
-        _ => jsonschema::draft202012::meta::validate(root),
+/// The pointer to the first keyword whose value the dialect does not allow.
+pub fn first_fault(root: &Value, dialect: Draft) -> Option<String> {
+    let meta = match dialect {
+        Draft::Draft4 => jsonschema::draft4::meta::validator(),
+        Draft::Draft6 => jsonschema::draft6::meta::validator(),
+        Draft::Draft7 => jsonschema::draft7::meta::validator(),
+        Draft::Draft201909 => jsonschema::draft201909::meta::validator(),
+        _ => jsonschema::draft202012::meta::validator(),
     };
-    verdict.err().map(|error| error.instance_path().to_string())
+    if meta.is_valid(root) {
+        return None;
+    }
+    let pointer = meta.iter_errors(root).find_map(|error| cause(&error))?;
+    let (list, _) = pointer.rsplit_once('/').unwrap_or_default();
+    Some(if root.pointer(list).is_some_and(Value::is_array) { list.to_owned() } else { pointer })
 }
 
-/// The innermost fault: a dialect blames a whole subschema where it allows several forms.
-pub fn innermost_fault(root: &Value, dialect: Draft) -> Option<String> {
-    let pointer = first_fault(root, dialect)?;
-    let below = root
-        .pointer(&pointer)
-        .filter(|inner| inner.is_object() && pointer.ends_with("/items"))
-        .and_then(|inner| innermost_fault(inner, dialect));
-    Some(pointer + &below.unwrap_or_default())
+/// Where a keyword has several forms, the fault lies in the form that fits furthest. Formats do
+/// not count, because clients do not check them in a schema.
+fn cause(error: &ValidationError) -> Option<String> {
+    match error.kind() {
+        ValidationErrorKind::Format { .. } => None,
+        ValidationErrorKind::AnyOf { context } => {
+            let causes = context.iter().map(|form| form.iter().find_map(cause));
+            causes.collect::<Option<Vec<_>>>()?.into_iter().max_by_key(String::len)
+        }
+        _ => Some(error.instance_path().to_string()),
+    }
 }
 
 /// `"type": "int"`, for the value at `pointer`.
@@ -129,7 +138,7 @@ fn invalid_schema(audit: &Audit, faults: &mut Faults) {
     .severity(Severity::Warning);
     let mut readable = HashMap::new();
     for schema in &audit.schemas {
-        if let Some(pointer) = innermost_fault(schema.root, dialect(schema.root)) {
+        if let Some(pointer) = first_fault(schema.root, dialect(schema.root)) {
             let kind =
                 Kind::new("has {}, which is not valid JSON Schema", advice(schema.root, &pointer));
             let kind =

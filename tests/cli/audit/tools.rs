@@ -124,6 +124,21 @@ fn faults_in_parameters_are_told_apart() {
 }
 
 #[test]
+fn a_schema_is_judged_in_the_dialect_that_it_names() {
+    for (parameter, expected) in [
+        (json!({"type": "array", "items": [{"type": "number"}]}), "warning S014"),
+        (json!({"type": "array", "items": {"type": "string", "pattern": "(?i)a"}}), "warning S001"),
+        (json!({"type": "array", "items": {"type": ["str", "null"]}}), "error S001"),
+    ] {
+        let dialect = "http://json-schema.org/draft-07/schema#";
+        let schema = json!({"$schema": dialect, "type": "object", "properties": {"p": parameter}});
+        let issues = audit(with_schema(schema), &[]);
+        assert_eq!(problems(&issues), [expected], "{parameter}");
+        assert_says(only(&issues, &expected[expected.len() - 4..]), "parameter `find.p");
+    }
+}
+
+#[test]
 fn recursive_schemas_end() {
     let catalog = with_schema(json!({
         "type": "object",
