@@ -111,11 +111,12 @@ fn issues(server: &Health) -> Vec<Text> {
             Severity::Info => Tone::Dim,
         };
         let label = format!("{}[{}]", issue.severity.name(), issue.rule);
-        let text = match issue.subject == server.name {
-            true => format!(" {}", issue.message),
-            false => format!(" {}: {}", issue.subject, issue.message),
-        };
-        lines.push(Text::toned(tone, label).and(Tone::Plain, text));
+        let subject = if issue.subject == server.name { "" } else { &issue.subject };
+        let separator = if subject.is_empty() { "" } else { ": " };
+        let mut message = issue.message.lines();
+        let first = format!(" {subject}{separator}{}", message.next().unwrap_or_default());
+        lines.push(Text::toned(tone, label).and(Tone::Plain, first));
+        lines.extend(message.map(|line| Text::toned(Tone::Dim, format!("  {line}"))));
     }
     if visit.more_issues > 0 {
         lines.push(Text::toned(Tone::Dim, format!("and {} more", visit.more_issues)));
