@@ -37,6 +37,9 @@ pub struct Outcome {
     pub tables: Vec<Table>,
     /// The command's own JSON fields.
     pub fields: Map<String, Value>,
+    /// One more field, an array so long that its items are held as JSON text: values are ten
+    /// times the size.
+    pub long_field: Option<(&'static str, Vec<String>)>,
     /// Why the command could not do its job. In JSON: `error`, `hint` and `stderrTail`.
     pub failure: Option<Diagnosis>,
     /// The last line, such as `ok` and `1 file, 2 drills`.

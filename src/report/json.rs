@@ -21,7 +21,22 @@ pub fn render(outcome: &Outcome) -> String {
         report.insert("exitCode".into(), outcome.exit_code.into());
     }
     report.insert("reportVersion".into(), REPORT_VERSION.into());
-    pretty(report.into())
+    let report = pretty(report.into());
+    match &outcome.long_field {
+        Some((name, items)) => with_array(name, items, &report),
+        None => report,
+    }
+}
+
+/// `object`, as [`pretty`] wrote it, with an array in front that is written item by item.
+fn with_array(name: &str, items: &[String], object: &str) -> String {
+    let mut text = format!("{{\n  \"{name}\": [");
+    for (index, item) in items.iter().enumerate() {
+        text.push_str(if index == 0 { "" } else { "," });
+        let item = pretty(serde_json::from_str(item).unwrap_or_default());
+        text.extend(item.lines().flat_map(|line| ["\n    ", line]));
+    }
+    text + "\n  ]," + &object[1..]
 }
 
 /// `value` masked and indented, with a final newline.
