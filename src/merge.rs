@@ -174,5 +174,5 @@ fn join_sweeps(parts: Vec<Part>, strict: bool) -> Result<Outcome> {
     ensure!(!servers.is_empty(), "there is no server in any of these reports");
     servers.sort_by_key(|server| server.position);
     servers.iter_mut().for_each(|server| server.position = None);
-    Ok(sweep::outcome(&servers, None, strict))
+    Ok(sweep::outcome(servers, None, strict))
 }

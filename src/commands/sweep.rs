@@ -113,5 +113,5 @@ async fn sweep(args: Args, context: &mut Context) -> anyhow::Result<Outcome> {
     visitor.visit_all(&mut targets.taken).await?;
 
     let servers: Vec<_> = targets.taken.into_iter().map(Target::into_health).collect();
-    Ok(sweep::outcome(&servers, args.shard, context.strict))
+    Ok(sweep::outcome(servers, args.shard, context.strict))
 }

@@ -12,7 +12,7 @@ use crate::wording::{count, duration};
 /// One long name would otherwise push every other column off the screen.
 const MAX_NAME_BYTES: usize = 100;
 
-pub fn outcome(servers: &[Health], shard: Option<Shard>, strict: bool) -> Outcome {
+pub fn outcome(servers: Vec<Health>, shard: Option<Shard>, strict: bool) -> Outcome {
     let visits = || servers.iter().map(|server| &server.visit);
     let mut parts = vec![count(servers.len(), "server")];
     for state in [State::Ok, State::Auth, State::Failed, State::Skipped] {
@@ -25,31 +25,26 @@ pub fn outcome(servers: &[Health], shard: Option<Shard>, strict: bool) -> Outcom
     parts.extend((with_warnings > 0).then(|| format!("{with_warnings} with warnings")));
 
     let ok = !visits().any(|visit| visit.is_bad(strict));
-    let mut outcome = Outcome::new("sweep");
-    outcome.fields.insert("servers".into(), json!(servers));
-    outcome.fields.extend(shard.map(|shard| ("shard".into(), json!(shard))));
-    if !servers.is_empty() {
-        let columns = vec![
-            Column::Left("server"),
-            Column::Left("status"),
-            Column::Right("start-up"),
-            Column::Right("tools"),
-            Column::Right("tokens"),
-            Column::Right("findings"),
-        ];
-        let rows = servers.iter().map(|server| row(server, strict)).collect();
-        outcome.tables.push(Table { title: None, layout: Layout::Grid(columns), rows });
-    }
     // A listed server has at least had its manifest checked. A skipped config entry has not.
-    let is_unchecked =
-        |server: &Health| server.visit.status == State::Skipped && server.place.is_some();
-    if shard.is_none() && servers.iter().all(is_unchecked) {
-        return Outcome {
-            exit_code: 2,
-            ..outcome.conclude(false, "nothing ran", parts.join(", "))
-        };
+    let is_unchecked = |each: &Health| each.visit.status == State::Skipped && each.place.is_some();
+    let (word, exit_code) = match ok {
+        _ if shard.is_none() && servers.iter().all(is_unchecked) => ("nothing ran", 2),
+        true => ("ok", 0),
+        false => ("fail", 1),
+    };
+    let (rows, items): (Vec<_>, _) =
+        servers.into_iter().map(|server| (row(&server, strict), json!(server).to_string())).unzip();
+    let numbers = ["start-up", "tools", "tokens", "findings"].map(Column::Right);
+    let columns = ["server", "status"].map(Column::Left).into_iter().chain(numbers).collect();
+    let table = Table { title: None, layout: Layout::Grid(columns), rows };
+    Outcome {
+        tables: if table.rows.is_empty() { Vec::new() } else { vec![table] },
+        long_field: Some(("servers", items)),
+        fields: shard.map(|shard| ("shard".into(), json!(shard))).into_iter().collect(),
+        summary: Some((word, parts.join(", "))),
+        exit_code,
+        ..Outcome::new("sweep")
     }
-    outcome.conclude(ok, if ok { "ok" } else { "fail" }, parts.join(", "))
 }
 
 fn row(server: &Health, strict: bool) -> Row {
