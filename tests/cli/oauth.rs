@@ -1,7 +1,7 @@
 //! Client credentials, `login` and `logout`, against real authorization servers.
 
 use std::io::{BufRead, BufReader, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -45,13 +45,13 @@ fn signed_in(project: &Project, server: &HttpServer) -> PathBuf {
     login(project, server, &["--json"]).exits(0).json()["file"].as_str().unwrap().into()
 }
 
-fn edit(file: &PathBuf, change: impl FnOnce(&mut Value)) {
+fn edit(file: &Path, change: impl FnOnce(&mut Value)) {
     let mut stored = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
     change(&mut stored);
     std::fs::write(file, stored.to_string()).unwrap();
 }
 
-fn expire(file: &PathBuf) {
+fn expire(file: &Path) {
     edit(file, |stored| stored["token"]["receivedAt"] = 1.into());
 }
 
@@ -102,7 +102,7 @@ fn only_login_opens_a_browser_and_only_the_user_can_read_the_tokens() {
     assert!(!project.path("opened").exists());
     let report = project.run(&["login", "--json", "--url", &server.url]).exits(0).json();
     let file = PathBuf::from(report["file"].as_str().unwrap());
-    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(&file), mode(file.parent().unwrap())), (0o600, 0o700));
 }
 

@@ -116,6 +116,7 @@ fn inputs_finds_a_hang_and_goes_on() {
 #[test]
 fn inputs_warns_without_failing() {
     inputs(&["lenient"]).exits(0).says("invalid input was accepted").says("$.size is 11");
+    inputs(&["wraps"]).exits(0).says("internal error").says(r#"{"name":""}"#);
     inputs(&["leaks"]).exits(0).says("stack trace");
     inputs(&["throws"]).exits(0).says("internal error").says("name.trim is not a function");
     pack(&Project::new(), "inputs", &["--strict"], &["lenient"]).exits(1);
@@ -151,10 +152,11 @@ fn a_seed_decides_the_inputs() {
 #[test]
 fn saved_drills_fail_as_the_pack_did_and_are_saved_once() {
     let project = Project::new();
+    let offered = ["divides", "initial", "lenient", "leaks", "wraps", "refuses"];
     for _ in 0..2 {
         let flags = ["--save", "found.drill.yaml"];
-        pack(&project, "inputs", &flags, &["divides", "initial", "lenient", "refuses"]).exits(1);
+        pack(&project, "inputs", &flags, &offered).exits(1);
     }
     let report = project.run(&["run", "--json", "found.drill.yaml"]).exits(1).json();
-    assert_eq!([&report["total"], &report["errored"], &report["failed"]], [3, 1, 2]);
+    assert_eq!([&report["total"], &report["errored"], &report["failed"]], [5, 1, 4]);
 }

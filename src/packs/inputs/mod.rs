@@ -186,11 +186,17 @@ impl Found {
         if !self.input.valid {
             drill["invalid"] = true.into();
         }
-        if !self.input.valid || self.verdict.frame.is_some() {
+        if !self.input.valid || self.verdict.telltale.is_some() {
             drill["expect"]["isError"] = true.into();
         }
-        if let Some(frame) = &self.verdict.frame {
-            drill["expect"]["textExcludes"] = frame.as_str().into();
+        match (&self.verdict.telltale, &self.verdict.refusal) {
+            // A deliberate refusal from the Python SDK starts with the same words.
+            (Some(words), Some(said)) if words == said => {
+                drill["expect"]["textMatches"] =
+                    format!("^(?!{}$)", regex::escape(words).replace(r"\-", "-")).into();
+            }
+            (Some(words), _) => drill["expect"]["textExcludes"] = words.as_str().into(),
+            _ => {}
         }
         Some(drill)
     }

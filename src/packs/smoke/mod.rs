@@ -1,6 +1,6 @@
 //! The smoke pack: list everything, and try each thing once where that changes nothing.
 
-mod stack_trace;
+mod exceptions;
 pub(super) mod trial;
 pub(super) mod verdict;
 

@@ -118,6 +118,12 @@ impl<'a> Trial<'a> {
     }
 
     pub async fn finish(mut self) -> Vec<Suite> {
+        if let Ok(connection) = &mut self.connection
+            && let Some(failure) = connection.session().unnoticed_failure().await
+        {
+            let case = Case::new("the server stays up", Kind::Request);
+            self.suite.cases.push(case.errored(failure.diagnosis()));
+        }
         self.close().await;
         self.suite.duration_ms = self.began.elapsed().as_secs_f64() * 1000.0;
         vec![self.suite]

@@ -1,6 +1,6 @@
 //! Judging a reply when nobody has said what to expect.
 
-use super::stack_trace;
+use super::exceptions;
 use crate::assertion::{Expectation, KnownTool, Test, View, standing_checks};
 use crate::mcp::{Answer, Reply, RpcError};
 use crate::outcome::{Case, Check, Diagnosis, Kind};
@@ -32,8 +32,8 @@ pub struct Verdict {
     pub fault: Option<Fault>,
     /// The server's words, where it turned the request down.
     pub refusal: Option<String>,
-    /// A line of the stack trace in those words.
-    pub frame: Option<String>,
+    /// The part of those words that shows a stack trace or an uncaught exception.
+    pub telltale: Option<String>,
 }
 
 impl Fault {
@@ -133,18 +133,19 @@ impl Verdict {
     }
 
     /// Only refusals are searched for a stack trace: a result may be a log that was asked for.
-    fn refused<'t>(&mut self, said: &str, mut texts: impl Iterator<Item = &'t str>) {
-        self.refusal = Some(quote(said));
-        let frame = |text: &'t str| {
-            stack_trace::first_frame(&text[..text.floor_char_boundary(SEARCHED_BYTES)])
-        };
-        if let Some(frame) = texts.find_map(frame) {
-            self.frame = Some(frame.to_owned());
-            self.warn(
-                Fault::StackTrace,
-                format!("the error shows a stack trace: {}", quote(frame)),
-            );
+    fn refused<'t>(&mut self, said: &str, texts: impl Iterator<Item = &'t str>) {
+        let said = quote(said);
+        let texts: Vec<&str> =
+            texts.map(|text| &text[..text.floor_char_boundary(SEARCHED_BYTES)]).collect();
+        if let Some(frame) = texts.iter().find_map(|text| exceptions::first_frame(text)) {
+            self.telltale = Some(frame.to_owned());
+            let warning = format!("the error shows a stack trace: {}", quote(frame));
+            self.warn(Fault::StackTrace, warning);
+        } else if let Some(words) = texts.iter().find_map(|text| exceptions::uncaught(text)) {
+            self.telltale = Some(words.to_owned());
+            self.warn(Fault::InternalError, format!("an internal error: {said}"));
         }
+        self.refusal = Some(said);
     }
 }
 
