@@ -15,7 +15,7 @@ use crate::source::Span;
 const MAX_DEPTH: usize = 64;
 /// Room for a shared block in every drill of a large file, yet a bomb is refused at once.
 const ALIASED_NODES_PER_BYTE: usize = 4;
-const ALIASED_NODES_IN_ANY_FILE: usize = 100_000;
+const ALIASED_NODES_IN_ANY_FILE: usize = 20_000;
 
 pub fn parse(text: &str) -> Result<Node, SyntaxError> {
     let parsed = serde_saphyr::from_str_with_options::<Option<Node>>(text, options(text.len()));

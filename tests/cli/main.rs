@@ -15,6 +15,7 @@ mod faults;
 mod init;
 mod lint;
 mod load;
+mod manual;
 mod merge;
 mod mutate;
 mod oauth;
