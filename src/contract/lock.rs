@@ -25,6 +25,9 @@ pub fn settled(mut catalog: Catalog) -> Catalog {
         resource.shift_remove("size");
         if let Some(Value::Object(annotations)) = resource.get_mut("annotations") {
             annotations.shift_remove("lastModified");
+            if annotations.is_empty() {
+                resource.shift_remove("annotations");
+            }
         }
     }
     let lists = [
@@ -107,5 +110,12 @@ pub fn read(path: &Path) -> Result<Catalog, ReadError> {
     let not_a_catalog =
         "not a catalog: expected a lock file, or a JSON object with a `tools` array";
     let catalog = Catalog::from_json(root).ok_or_else(|| fail(not_a_catalog.to_owned()))?;
+    for listing in Listing::ALL {
+        let (field, id) = (listing.field(), listing.identifier());
+        let mut items = catalog.listed(listing).unwrap_or_default().iter();
+        if let Some(index) = items.position(|item| !item[id].is_string()) {
+            return Err(fail(format!("`{field}[{index}]` has no `{id}`")));
+        }
+    }
     Ok(catalog)
 }

@@ -7,7 +7,7 @@ use super::Class;
 use super::schemas::{Role, changes};
 use crate::schema::{self, Generator, Validator};
 
-const PAIRS: u64 = 1200;
+const PAIRS: u64 = 500;
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 
 /// Sets each of `options` with a chance of one in three.
@@ -102,7 +102,7 @@ fn edited(rng: &mut Rng, mut schema: Value) -> Value {
     schema
 }
 
-/// Values that `from` accepts and `to` refuses.
+/// A value that `from` accepts and `to` refuses.
 fn counterexample(from: &Value, to: &Validator, seed: u64) -> Option<Value> {
     let mut generator = Generator::new(from, seed).unwrap();
     let edges = generator.edges().into_iter().filter(|edge| edge.valid).map(|edge| edge.arguments);

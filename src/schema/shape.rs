@@ -76,7 +76,8 @@ impl<'a> Expansion<'a> {
             return branches;
         }
         self.open.push(schema);
-        branches.iter_mut().for_each(|parts| parts.push(schema));
+        let is_new = |parts: &&mut Vec<&Value>| !parts.iter().any(|part| ptr::eq(*part, schema));
+        branches.iter_mut().filter(is_new).for_each(|parts| parts.push(schema));
         let target = schema["$ref"].as_str().and_then(|reference| resolve(self.root, reference));
         for part in target.into_iter().chain(schema["allOf"].as_array().into_iter().flatten()) {
             branches = self.apply(branches, part);

@@ -27,7 +27,7 @@ pub enum Effect {
 pub enum Probe {
     Nowhere,
     Values(Vec<Value>),
-    Size(Kind, usize),
+    Sizes(Kind, [usize; 2]),
     Near(Bound),
     Samples(Vec<Kind>),
 }

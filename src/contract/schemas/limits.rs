@@ -57,7 +57,7 @@ fn least(pair: &Pair<'_>, kind: Kind) -> Option<Limit> {
     Some(Limit {
         effect: effect(sizes.new.cmp(&sizes.old))?,
         demands: sizes.map(demand),
-        probe: Probe::Size(kind, sizes.old.min(sizes.new)),
+        probe: Probe::Sizes(kind, [sizes.old.min(sizes.new), sizes.old.max(sizes.new) - 1]),
     })
 }
 
@@ -67,7 +67,7 @@ fn most(pair: &Pair<'_>, kind: Kind) -> Option<Limit> {
     Some(Limit {
         effect: effect(old.cmp(&new))?,
         demands: sizes.map(|size| Some(format!("have at most {}", amount((*size)?, kind)))),
-        probe: Probe::Size(kind, old.min(new) + 1),
+        probe: Probe::Sizes(kind, [1, 2].map(|more| old.min(new).saturating_add(more))),
     })
 }
 
@@ -127,7 +127,7 @@ fn uniqueness(pair: &Pair<'_>) -> Option<Limit> {
     Some(Limit {
         effect: effect(unique.new.cmp(&unique.old))?,
         demands: unique.map(|unique| unique.then(|| "have unique items".to_owned())),
-        probe: Probe::Size(Kind::Array, pair.old.size(Kind::Array).least.max(2)),
+        probe: Probe::Sizes(Kind::Array, [2, 3]),
     })
 }
 

@@ -20,7 +20,7 @@ impl<'a> Comparison<'a> {
         let added = only_in(&properties.new, &required.old);
         let absence = |effect, says: &str, name| Delta {
             absent: Some(name),
-            ..Delta::new(effect, says).probing(pair, Probe::Size(Kind::Object, 0))
+            ..Delta::new(effect, says).probing(pair, Probe::Sizes(Kind::Object, [0, 0]))
         };
         let mut deltas = removals(pair, &removed, &added);
         for &(name, is_required) in &properties.new {

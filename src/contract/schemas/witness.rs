@@ -13,6 +13,7 @@ use crate::schema::{Kind, Sampler, Shape, Validator, escape, numbers};
 const MOST_PROOFS: usize = 200;
 const MOST_WORK: usize = 400_000;
 const RANDOM_ROUNDS: usize = 24;
+const MODEST_SIZE: usize = 1000;
 const MOST_CANDIDATES: usize = 16;
 
 pub enum Proof {
@@ -108,9 +109,13 @@ fn candidates<'a>(
         match &delta.probe {
             Probe::Nowhere => {}
             Probe::Values(values) => return values.iter().take(MOST_CANDIDATES).cloned().collect(),
-            Probe::Size(kind, size) => {
-                let size = shape.size(*kind).nearest(*size);
-                found.extend(sampler.sized(shape, *kind, size));
+            Probe::Sizes(kind, sizes) => {
+                let sizes = sizes.map(|size| shape.size(*kind).nearest(size));
+                found.extend(sizes.iter().filter_map(|size| sampler.sized(shape, *kind, *size)));
+                // A modest size that cannot be made is likely ruled out by something else.
+                if found.is_empty() && sizes[0] <= MODEST_SIZE {
+                    found.extend(sampler.of_kind(shape, *kind));
+                }
             }
             Probe::Near(bound) => {
                 found.extend(bound.neighbours());
