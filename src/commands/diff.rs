@@ -8,9 +8,9 @@ use super::lock::{warning_table, whole_catalog};
 use super::target::ServerArgs;
 use crate::contract::{self, Class, lock, view};
 use crate::mcp::{self, Catalog, Remote, Server, Target};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Row, Table};
 use crate::secrets::excerpt;
-use crate::{config, secrets};
+use crate::{config, drill, secrets};
 
 /// Show what changed in a server's contract, and whom that breaks
 #[derive(clap::Args)]
@@ -67,7 +67,8 @@ pub fn run(args: Args, context: &mut Context) -> anyhow::Result<Outcome> {
     };
     // Both are masked once every secret is known, so that masking makes no difference between them.
     let [old, new] = [catalog(old)?, catalog(new)?].map(lock::settled);
-    let changes = contract::compare(&old, &new);
+    let mut changes = contract::compare(&old, &new);
+    let unreadable = drill::blame(&mut changes, &old, &new);
     let fail_on = match args.fail_on {
         FailOn::Breaking if !context.strict => Class::Breaking,
         FailOn::Breaking | FailOn::Risky => Class::Risky,
@@ -77,6 +78,10 @@ pub fn run(args: Args, context: &mut Context) -> anyhow::Result<Outcome> {
         && (warnings.is_empty() || !context.strict);
     let mut outcome = Outcome::new("diff").with_fields(json!({ "changes": changes }));
     outcome.tables = view::tables(&changes, fail_on);
+    if !unreadable.is_empty() {
+        let title = "Drill files that were left out, as they do not load (`run` says why)";
+        outcome.tables.push(Table::list(title, unreadable.into_iter().map(Row::line)));
+    }
     outcome.tables.extend(warning_table(&warnings, context));
     let summary = match changes.len() {
         0 => "no changes".to_owned(),

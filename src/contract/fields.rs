@@ -58,8 +58,13 @@ pub fn differing<'a>(old: &'a Value, new: &'a Value) -> Vec<(&'a str, &'a Value,
         .collect()
 }
 
+/// The schema of the arguments of a tool or prompt.
+pub fn input_schema(listing: Listing, item: &Value) -> Value {
+    if listing == Listing::Prompts { prompt_schema(item) } else { item["inputSchema"].clone() }
+}
+
 /// A prompt's arguments as the input schema that they amount to.
-pub fn prompt_schema(prompt: &Value) -> Value {
+fn prompt_schema(prompt: &Value) -> Value {
     let (mut properties, mut required) = (Map::new(), Vec::new());
     for argument in prompt["arguments"].as_array().into_iter().flatten() {
         let Some(name) = argument["name"].as_str() else { continue };

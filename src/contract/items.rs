@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use super::renames::{self, Candidate};
-use super::{Change, Class, fields};
+use super::{Change, Class, Subject, fields};
 use crate::mcp::Listing;
 use crate::rules;
 use crate::schema::{canonical, escape, same_value};
@@ -16,15 +16,16 @@ pub fn changes(listing: Listing, old: &[Value], new: &[Value]) -> Vec<Change> {
     let noun = listing.noun();
     let mut changes = Vec::new();
     let mut report = |name: &str, found: Vec<Change>| {
-        let kind = kind(listing);
+        let kind = kind_name(listing);
         changes.extend(found.into_iter().map(|it| Change { kind, name: name.to_owned(), ..it }));
     };
-    for (&(name, _), _) in old.iter().filter(|(key, _)| !new.contains_key(key)) {
+    for &(name, _) in old.keys().filter(|key| !new.contains_key(key)) {
         let change = if new.contains_key(&(name, 0)) {
             Change::new(Class::Risky, "", format!("one of the {noun}s of this name was removed"))
         } else {
             let says = renames::removal(renamed.get(name).copied());
-            Change::new(Class::Breaking, "", format!("the {noun} {says}"))
+            let change = Change::new(Class::Breaking, "", format!("the {noun} {says}"));
+            Change { subject: Subject::Removal, ..change }
         };
         report(name, vec![change]);
     }
@@ -46,7 +47,7 @@ pub fn changes(listing: Listing, old: &[Value], new: &[Value]) -> Vec<Change> {
     changes
 }
 
-pub fn kind(listing: Listing) -> &'static str {
+pub fn kind_name(listing: Listing) -> &'static str {
     match listing {
         Listing::ResourceTemplates => "resourceTemplate",
         other => other.noun(),

@@ -18,6 +18,8 @@ use serde_json::Value;
 
 use crate::mcp::{Catalog, Listing};
 use crate::secrets::excerpt;
+pub use fields::input_schema;
+pub use items::kind_name;
 
 /// From the gravest to the mildest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,9 +48,28 @@ pub struct Change {
     /// The drills that this breaks; `None` where that was not looked into.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drills: Option<Vec<Blamed>>,
-    /// Whether drills were found, and none of them calls this tool.
+    /// Whether this is a tool that no drill calls.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub untested: bool,
+    #[serde(skip)]
+    pub subject: Subject,
+}
+
+/// What a change touches, as far as that tells which callers it breaks.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// The whole tool, prompt or resource is gone.
+    Removal,
+    /// `keys` lead to the changed value; `None` stands for any item or undeclared property.
+    Input {
+        keys: Vec<Option<String>>,
+        is_removed: bool,
+    },
+    Output {
+        keys: Vec<Option<String>>,
+        is_removed: bool,
+    },
+    Other,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -101,6 +122,7 @@ impl Change {
             texts: None,
             drills: None,
             untested: false,
+            subject: Subject::Other,
         }
     }
 

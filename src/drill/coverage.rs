@@ -1,5 +1,214 @@
-use super::Recording;
-use crate::outcome::Outcome;
+//! What a server offers that no drill touches.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::{Action, Recording};
+use crate::mcp::{Catalog, Listing, Tool};
+use crate::outcome::{Outcome, Row, Status, Table, Text, Tone};
+use crate::schema::{Kind, Union, canonical};
+use crate::secrets::excerpt;
+use crate::wording::listed;
+
+const MOST_NAMES: usize = 30;
+
+/// What is counted: its name for people, and its JSON field.
+const GROUPS: [(&str, &str); 6] = [
+    ("tools", "untestedTools"),
+    ("arguments", "untestedArguments"),
+    ("enum values", "untestedEnumValues"),
+    ("resources", "untestedResources"),
+    ("resource templates", "untestedResourceTemplates"),
+    ("prompts", "untestedPrompts"),
+];
+
+/// In the order of [`GROUPS`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Group {
+    Tool,
+    Argument,
+    EnumValue,
+    Resource,
+    Template,
+    Prompt,
+}
+
+/// One thing to cover, on the server of that name.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Point<'a> {
+    server: Option<&'a str>,
+    group: Group,
+    name: String,
+}
 
 /// Adds the coverage of `recording` to the outcome of a run.
-pub fn report(_recording: &Recording, _least_percent: Option<f64>, _outcome: &mut Outcome) {}
+pub fn report(recording: &Recording, least_percent: Option<f64>, outcome: &mut Outcome) {
+    let offered: BTreeSet<Point<'_>> = recording.catalogs.iter().flat_map(offered).collect();
+    let touched = touched(recording, &offered);
+    let covered = offered.iter().filter(|point| touched.contains(point)).count();
+    let exact = match offered.len() {
+        0 if recording.catalogs.is_empty() => 0.0,
+        0 => 100.0,
+        total => covered as f64 * 100.0 / total as f64,
+    };
+    // Rounded down, so that 100 means everything.
+    let percent = (exact * 10.0).floor() / 10.0;
+    let mut fields = json!({"percent": percent, "covered": covered, "total": offered.len()});
+    let has_several =
+        offered.iter().any(|it| Some(it.server) != offered.first().map(|first| first.server));
+    let mut rows = Vec::new();
+    for (index, (title, field)) in GROUPS.into_iter().enumerate() {
+        let all: Vec<_> = offered.iter().filter(|point| point.group as usize == index).collect();
+        let untested: Vec<_> = all.iter().filter(|point| !touched.contains(**point)).collect();
+        fields[field] = untested.iter().map(|point| point.name.as_str()).collect();
+        let count = format!("{} of {}", all.len() - untested.len(), all.len());
+        let mut row = Row::new([Text::toned(Tone::Strong, count), title.into()]);
+        let shown = |point: &&&Point<'_>| match point.server.filter(|_| has_several) {
+            Some(server) => format!("{} ({})", excerpt(&point.name, 100), excerpt(server, 40)),
+            None => excerpt(&point.name, 100),
+        };
+        if !untested.is_empty() {
+            let names = listed(&untested.iter().map(shown).collect::<Vec<_>>(), MOST_NAMES);
+            row.details.push(Text::toned(Tone::Dim, "no drill: ").and(Tone::Plain, names));
+        }
+        rows.extend((!all.is_empty()).then_some(row));
+    }
+    let gaps = gaps(recording);
+    let status = if least_percent.is_some() { Status::Failed } else { Status::Warned };
+    let incomplete = |gap| Row::paragraph(&format!("the count is incomplete: {gap}"));
+    rows.extend(gaps.iter().map(|gap| incomplete(gap).with_status(status)));
+    let missed = least_percent.filter(|least| exact < *least);
+    let shortfall = |least| Row::line(format!("{percent}% is below --min-coverage {least}"));
+    rows.extend(missed.map(|least| shortfall(least).with_status(Status::Failed)));
+    outcome.tables.push(Table::list(format!("Coverage: {percent}%"), rows));
+    outcome.fields.insert("coverage".into(), fields);
+    let fails = missed.is_some() || (least_percent.is_some() && !gaps.is_empty());
+    add_to_summary(outcome, &format!("{percent}% covered"), fails);
+}
+
+/// Adds to the last line of a run, and turns a green one red if this `fails`.
+pub(super) fn add_to_summary(outcome: &mut Outcome, remark: &str, fails: bool) {
+    let turns_red = fails && outcome.exit_code == 0;
+    outcome.exit_code += u8::from(turns_red);
+    if let Some((word, text)) = &mut outcome.summary {
+        *word = if turns_red { "fail" } else { word };
+        text.extend(["; ", remark]);
+    }
+}
+
+/// Why some of what the servers offer is not known.
+fn gaps(recording: &Recording) -> BTreeSet<String> {
+    let mut gaps: BTreeSet<String> = recording.failures.iter().cloned().collect();
+    for listing in [Listing::Resources, Listing::Prompts] {
+        if recording.catalogs.iter().any(|it| it.offers(listing) && it.listed(listing).is_none()) {
+            gaps.insert(format!("{} failed", listing.method()));
+        }
+    }
+    if recording.catalogs.is_empty() && gaps.is_empty() {
+        gaps.insert("no server was listed".to_owned());
+    }
+    gaps
+}
+
+fn offered(catalog: &Catalog) -> Vec<Point<'_>> {
+    let mut points = Vec::new();
+    let mut add = |group, name| points.push(Point { server: catalog.name(), group, name });
+    let groups = [Group::Tool, Group::Resource, Group::Template, Group::Prompt];
+    for (listing, group) in Listing::ALL.into_iter().zip(groups) {
+        let items = catalog.listed(listing).unwrap_or_default();
+        items.iter().for_each(|item| add(group, listing.id(item).to_owned()));
+    }
+    for tool in catalog.tools() {
+        let root = tool.input_schema();
+        for shape in &Union::of(root, &[root]).shapes {
+            for (argument, _) in shape.properties() {
+                add(Group::Argument, format!("{}.{argument}", tool.name()));
+                for value in choices(tool, &shape.property(argument)) {
+                    add(Group::EnumValue, format!("{}.{argument}={value}", tool.name()));
+                }
+            }
+        }
+    }
+    points
+}
+
+/// The listed values of an argument, or of its items. Null only spells "not given".
+fn choices<'a>(tool: Tool<'a>, schemas: &[&'a Value]) -> Vec<String> {
+    let mut shapes = Union::of(tool.input_schema(), schemas).shapes;
+    let lists = shapes.iter().filter(|shape| shape.allows(Kind::Array));
+    let items: Vec<_> = lists.flat_map(|list| Union::of(list.root, &list.item(0)).shapes).collect();
+    shapes.extend(items);
+    let values = shapes.iter().filter_map(|shape| shape.listed()).flatten();
+    values.filter(|value| !value.is_null()).map(|value| canonical(value)).collect()
+}
+
+/// The tool, prompt or resource that an action asks for, even as a raw request, and its arguments.
+pub(super) fn addressed(action: &Action) -> Option<(Listing, String, Value)> {
+    let (method, params) = action.request();
+    let listing = match method {
+        "tools/call" => Listing::Tools,
+        "prompts/get" => Listing::Prompts,
+        "resources/read" => Listing::Resources,
+        _ => return None,
+    };
+    let arguments = params.get("arguments").cloned().unwrap_or(json!({}));
+    Some((listing, listing.id(&params).to_owned(), arguments))
+}
+
+fn touched<'a>(recording: &'a Recording, offered: &BTreeSet<Point<'a>>) -> HashSet<Point<'a>> {
+    let mut templates: HashMap<Option<&str>, Vec<&str>> = HashMap::new();
+    for point in offered.iter().filter(|point| point.group == Group::Template) {
+        templates.entry(point.server).or_default().push(&point.name);
+    }
+    let mut points = HashSet::new();
+    for exchange in &recording.exchanges {
+        let Some((listing, name, arguments)) = addressed(&exchange.drill.action) else { continue };
+        let server = exchange.server.as_deref();
+        let mut add = |group, name| _ = points.insert(Point { server, group, name });
+        match listing {
+            Listing::Tools => {
+                for (argument, value) in arguments.as_object().into_iter().flatten() {
+                    add(Group::Argument, format!("{name}.{argument}"));
+                    for choice in value.as_array().into_iter().flatten().chain([value]) {
+                        add(Group::EnumValue, format!("{name}.{argument}={}", canonical(choice)));
+                    }
+                }
+                add(Group::Tool, name);
+            }
+            Listing::Prompts => add(Group::Prompt, name),
+            _ if offered.contains(&Point {
+                server,
+                group: Group::Resource,
+                name: name.clone(),
+            }) =>
+            {
+                add(Group::Resource, name);
+            }
+            _ => {
+                let fitting =
+                    templates.get(&server).into_iter().flatten().filter(|it| fits(it, &name));
+                let closest = fitting.max_by_key(|it| literals(it).map(str::len).sum::<usize>());
+                closest
+                    .into_iter()
+                    .for_each(|template| add(Group::Template, (*template).to_owned()));
+            }
+        }
+    }
+    points
+}
+
+/// The text of a URI template before, between and after its variables.
+fn literals(template: &str) -> impl Iterator<Item = &str> {
+    template.split(['{', '}']).step_by(2)
+}
+
+fn fits(template: &str, uri: &str) -> bool {
+    let literals: Vec<&str> = literals(template).collect();
+    let [first, middle @ .., last] = literals.as_slice() else { return template == uri };
+    let inside = uri.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    let mut middle = middle.iter();
+    inside
+        .and_then(|rest| middle.try_fold(rest, |rest, text| Some(rest.split_once(text)?.1)))
+        .is_some()
+}

@@ -1,5 +1,6 @@
 //! Drill files: finding, loading, running and writing them.
 
+mod blame;
 mod board;
 mod connection;
 pub mod coverage;
@@ -19,6 +20,7 @@ pub mod watch;
 mod workspace;
 mod write;
 
+pub use blame::blame;
 pub use board::{Board, Posted};
 pub use connection::Connection;
 pub use discover::{discover, is_drill_file};

@@ -1,6 +1,7 @@
 //! JSON Schema: validating values, reading schemas and making values that fit them.
 
 mod edges;
+mod effort;
 mod equality;
 mod limits;
 mod refs;

@@ -1,45 +1,45 @@
 //! Checking a value against a schema, offline.
 
-use std::collections::HashMap;
-use std::ptr;
-
 use jsonschema::error::ValidationErrorKind as Fault;
 use jsonschema::{Draft, ValidationError};
 use serde_json::Value;
 
-use super::refs::{applied_in_place, escape, reachable};
+use super::{effort, escape};
 use crate::secrets::excerpt;
 
 const MOST_FAULTS: usize = 5;
 const LONGEST_QUOTE: usize = 40;
 const LONGEST_SENTENCE: usize = 240;
-/// Limits on the subschemas that apply to one value, which bound the stack and the time.
-const DEEPEST_CHAIN: usize = 64;
-const MOST_APPLIED: u64 = 1_000_000;
 
 #[derive(Debug)]
-pub struct Validator(jsonschema::Validator);
+pub struct Validator {
+    compiled: jsonschema::Validator,
+    /// Kept where `$ref`s could make the work grow faster than the schema and the value.
+    referring: Option<Value>,
+}
 
 impl Validator {
     /// Compiles `schema` in the dialect that it names, or else 2020-12. The error says why not.
     pub fn new(schema: &Value) -> Result<Self, String> {
-        let mut costs = HashMap::new();
-        for part in reachable(schema) {
-            cost(schema, part, 0, &mut costs)?;
-        }
+        let referring = effort::check(schema)?.then(|| schema.clone());
         let draft = match Draft::default().detect(schema) {
             Draft::Unknown => Draft::default(),
             known => known,
         };
         let built = jsonschema::options().offline().with_draft(draft).build(schema);
-        built.map(Self).map_err(|error| match error.kind() {
+        built.map(|compiled| Self { compiled, referring }).map_err(|error| match error.kind() {
             Fault::Referencing(cause) => excerpt(&cause.to_string(), LONGEST_SENTENCE),
             _ => sentence(&error, &format!("#{}", error.instance_path())),
         })
     }
 
     pub fn accepts(&self, value: &Value) -> bool {
-        self.0.is_valid(value)
+        self.compiled.is_valid(value)
+    }
+
+    /// Whether every branch can be followed through `value`, as explaining a refusal does.
+    pub fn is_tractable(&self, value: &Value) -> bool {
+        self.referring.as_ref().is_none_or(|schema| effort::is_tractable(schema, value))
     }
 
     /// Why `value` is refused, such as `$.tags[0]: 7 is not of type "string"`. Empty if it is not.
@@ -47,17 +47,23 @@ impl Validator {
         if self.accepts(value) {
             return Vec::new();
         }
+        if !self.is_tractable(value) {
+            return vec!["$: the value does not fit the schema".to_owned()];
+        }
         let describe = |error: ValidationError<'_>| {
             let error = nearest_cause(&error);
             sentence(error, &json_path(value, error.instance_path().as_str()))
         };
-        self.0.iter_errors(value).take(MOST_FAULTS).map(describe).collect()
+        self.compiled.iter_errors(value).take(MOST_FAULTS).map(describe).collect()
     }
 
     /// The JSON pointer of each part of `value` that is refused, missing or not allowed.
     pub fn refused_places(&self, value: &Value) -> Vec<String> {
+        if !self.is_tractable(value) {
+            return Vec::from_iter((!self.accepts(value)).then(String::new));
+        }
         let mut places = Vec::new();
-        for error in self.0.iter_errors(value) {
+        for error in self.compiled.iter_errors(value) {
             let at = error.instance_path();
             let below = |name: &str| format!("{at}/{}", escape(name));
             match error.kind() {
@@ -71,36 +77,6 @@ impl Validator {
         }
         places
     }
-}
-
-/// How many subschemas `schema` applies to one value, and how long their longest chain is.
-fn cost(
-    root: &Value,
-    schema: &Value,
-    depth: usize,
-    known: &mut HashMap<*const Value, (u64, usize)>,
-) -> Result<(u64, usize), String> {
-    let endless = || format!("its `$ref`s form a loop, or a chain of more than {DEEPEST_CHAIN}");
-    if let Some(&found) = known.get(&ptr::from_ref(schema)) {
-        return Ok(found);
-    }
-    if depth > DEEPEST_CHAIN {
-        return Err(endless());
-    }
-    let (mut applied, mut chain) = (1, 0);
-    for part in applied_in_place(root, schema) {
-        let (more, below) = cost(root, part, depth + 1, known)?;
-        applied += more;
-        chain = chain.max(below + 1);
-    }
-    if chain > DEEPEST_CHAIN {
-        return Err(endless());
-    }
-    if applied > MOST_APPLIED {
-        return Err(format!("its `$ref`s apply more than {MOST_APPLIED} subschemas to one value"));
-    }
-    known.insert(ptr::from_ref(schema), (applied, chain));
-    Ok((applied, chain))
 }
 
 /// Where only one branch of a union is for this type of value, that branch's complaint.

@@ -1,5 +1,6 @@
 //! `lock` and `diff`.
 
+mod blame;
 mod catalogs;
 mod lock;
 mod schemas;

@@ -1,1 +1,50 @@
+use serde_json::json;
 
+use crate::support::{Project, server_block};
+
+fn project(prompts: serde_json::Value) -> Project {
+    let properties = json!({
+        "sort": {"anyOf": [{"$ref": "#/$defs/order"}, {"type": "null"}]},
+        "tags": {"type": "array", "items": {"enum": ["a", "b"]}},
+        "limit": {"type": "integer"},
+    });
+    let schema = json!({"type": "object", "properties": properties, "$defs": {"order": {"enum": ["new", "old"]}}});
+    let catalog = json!({
+        "tools": [{"name": "search", "inputSchema": schema}, {"name": "purge", "inputSchema": {"type": "object"}}],
+        "resources": [{"name": "index", "uri": "note://index"}],
+        "resourceTemplates": [{"name": "a", "uriTemplate": "note://{id}"}, {"name": "b", "uriTemplate": "note://{id}/tags"}],
+        "prompts": prompts,
+    });
+    let server = server_block("../contracts/server.py", &["catalog.json"]);
+    let first = "drills:\n- {tool: search, arguments: {sort: new, tags: [a]}}\n- {tool: purge, skip: true}\n";
+    let second = "drills:\n- {tool: search, arguments: {tags: [b]}}\n- resource: note://7/tags\n";
+    Project::new()
+        .file("catalog.json", catalog.to_string())
+        .file("a.drill.yaml", format!("{server}{first}"))
+        .file("b.drill.yaml", format!("{server}{second}"))
+}
+
+#[test]
+fn what_no_drill_touches_is_named_across_files() {
+    let project = project(json!([{"name": "summarise"}]));
+    let report = project.run(&["run", "--coverage", "--json"]).exits(0).json();
+    let expected = json!({
+        "percent": 53.8,
+        "covered": 7,
+        "total": 13,
+        "untestedTools": ["purge"],
+        "untestedArguments": ["search.limit"],
+        "untestedEnumValues": ["search.sort=\"old\""],
+        "untestedResources": ["note://index"],
+        "untestedResourceTemplates": ["note://{id}"],
+        "untestedPrompts": ["summarise"],
+    });
+    assert_eq!(report["coverage"], expected);
+    project.run(&["run", "--min-coverage", "53.8"]).exits(0).says("no drill: purge");
+    project.run(&["run", "--min-coverage", "54"]).exits(1).says("53.8% is below");
+}
+
+#[test]
+fn a_list_that_cannot_be_read_meets_no_minimum() {
+    project(json!(null)).run(&["run", "--min-coverage", "1"]).exits(1).says("prompts/list failed");
+}

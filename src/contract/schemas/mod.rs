@@ -14,9 +14,9 @@ use std::ptr;
 
 use serde_json::Value;
 
-use super::{Change, Class};
+use super::{Change, Class, Subject};
 use crate::schema::{Kind, Shape, Union, same_value};
-use delta::{Delta, Effect, Pair, Sides};
+use delta::{Delta, Effect, Key, Pair, Probe, Sides};
 use witness::{Proof, Prover};
 
 /// Limits past which a difference is reported as undecided.
@@ -84,6 +84,14 @@ fn classify<'a>(delta: &Delta<'a>, role: Role, prover: &mut Prover<'a>) -> Chang
     if let (Proof::Witness(arguments), Role::Input) = (proof, role) {
         change.witness = Some(arguments);
     }
+    let name = |key| if let Key::Property(name) = key { Some(name.to_owned()) } else { None };
+    let keys = delta.keys().map(name).collect();
+    let is_removed =
+        delta.effect == Effect::PropertyRemoved && matches!(delta.probe, Probe::Samples(_));
+    change.subject = match role {
+        Role::Input => Subject::Input { keys, is_removed },
+        Role::Output => Subject::Output { keys, is_removed },
+    };
     change
 }
 

@@ -72,7 +72,13 @@ impl<'a> Prover<'a> {
                 let is_plain = round <= RANDOM_ROUNDS / 2;
                 let sampler = if is_plain { &mut self.plain } else { &mut self.random };
                 let whole = surround(sampler.refuel(), candidate, delta, self.role);
-                let Some(whole) = whole.filter(|whole| fitting.accepts(whole)) else { continue };
+                let Some(whole) = whole else { continue };
+                if !fitting.is_tractable(&whole) || !refusing.is_tractable(&whole) {
+                    return Proof::Untried;
+                }
+                if !fitting.accepts(&whole) {
+                    continue;
+                }
                 // Another change may refuse it too; a witness must show this one.
                 if refusing.refused_places(&whole).iter().any(|at| are_nested(at, &place)) {
                     return Proof::Witness(whole);

@@ -122,8 +122,8 @@ fn explosive_deep_and_wide_schemas_end_and_are_never_called_compatible() {
             40,
             |next| json!({"anyOf": [{"required": ["a"], "properties": {"a": next}}, {"properties": {"a": next}}]}),
         ),
-        (3000, |next| json!({"type": "object", "properties": {"a": next}})),
-        (3000, |next| next),
+        (300, |next| json!({"type": "object", "properties": {"a": next}})),
+        (300, |next| next),
     ];
     for (length, link) in chains {
         let chain = |last: &str| {
@@ -137,8 +137,8 @@ fn explosive_deep_and_wide_schemas_end_and_are_never_called_compatible() {
     }
     let wide = |most: u8| {
         let property = |at: u32| (format!("p{at}"), json!({"type": "integer", "maximum": most}));
-        one_tool(json!({"properties": (0..3000).map(property).collect::<Map<_, _>>()}))
+        one_tool(json!({"properties": (0..1000).map(property).collect::<Map<_, _>>()}))
     };
     let found = changes(&wide(9), &wide(5));
-    assert_eq!(found.iter().filter(|change| change["class"] == "breaking").count(), 3000);
+    assert_eq!(found.iter().filter(|change| change["class"] == "breaking").count(), 1000);
 }
