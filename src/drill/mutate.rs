@@ -63,7 +63,7 @@ impl Missed<'_> {
         Row {
             details: vec![
                 format!("still passes with {}", self.change).into(),
-                Text::toned(Tone::Dim, "add to `expect`: ").and(Tone::Code, &self.suggestion),
+                Text::toned(Tone::Dim, "this would catch it: ").and(Tone::Code, &self.suggestion),
             ],
             place: Some(Place { file: self.path.to_owned(), line: self.line, column: 1 }),
             ..Row::new([self.name.into(), at])

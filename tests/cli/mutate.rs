@@ -16,6 +16,7 @@ fn project(drills: &[(String, String)]) -> Project {
         json!({"tools": [{"name": "t", "inputSchema": {"type": "object"}}], "prompts": []});
     let line = |(action, expect): &(String, String)| match expect.as_str() {
         "" => format!("- {{ {action} }}\n"),
+        _ if action == "listTools" => format!("- {action}: {{ {expect} }}\n"),
         _ => format!("- {{ {action}, expect: {{ {expect} }} }}\n"),
     };
     let server = server_block("../contracts/server.py", &["catalog.json"]);
@@ -41,7 +42,7 @@ fn weak_drills_are_named_and_each_suggestion_mends_its_drill() {
         (call(image), ""),
         (call(refusal), "isError: true"),
         ("prompt: p".to_owned(), ""),
-        ("listTools: true".to_owned(), "countAtMost: 9"),
+        ("listTools".to_owned(), "countAtMost: 9"),
     ];
     let mut drills = weak.map(|(action, expect)| (action.replace("${", "$${"), expect.to_owned()));
     let found = mutation(&drills);

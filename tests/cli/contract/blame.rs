@@ -11,7 +11,7 @@ drills:
   - { tool: search, arguments: { limit: 99 }, expect: { isError: true } }
   - { tool: gone }
   - { tool: gone, skip: true }
-  - { listTools: true, expect: { contains: [gone, idle] } }
+  - { listTools: { contains: [gone, idle] } }
 "#;
 
 #[test]
