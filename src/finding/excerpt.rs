@@ -45,8 +45,11 @@ impl Excerpt {
         }
         let hidden = hidden.iter().map(|part| part.start + near.start..part.end + near.start);
         let (mut line, mut mark) = masked(text, start..end, mark, hidden);
-        if let std::borrow::Cow::Owned(without_known) = secrets::mask(&line) {
-            mark = 0..without_known.len();
+        let without_known = secrets::mask(&line).into_owned();
+        if without_known != line {
+            let moved =
+                |at: usize| without_known.floor_char_boundary(secrets::mask(&line[..at]).len());
+            mark = moved(mark.start)..moved(mark.end).max(moved(mark.start));
             line = without_known;
         }
         let is_left_out = |part: Span| text.get(part).is_some_and(|part| !is_blank(part));

@@ -10,9 +10,11 @@ use crate::config::{self, ConfigFile, Configured};
 use crate::finding::{Finding, Severity};
 use crate::mcp::Server;
 use crate::outcome::Diagnosis;
+use crate::rules::config::confine;
 use crate::rules::tools::{self, NOTHING_TO_PROBE, Origin, SERVER_DID_NOT_START};
 use crate::rules::{At, Report, Rule};
 use crate::session::{self, Cause, Failure, Inspection};
+use crate::source::Place;
 
 const AT_ONCE: usize = 16;
 const STDERR_LINES_SHOWN: usize = 5;
@@ -89,6 +91,12 @@ pub fn audit(
         }
     }
     findings.extend(tools::check(&servers, clients));
+    for Config { file, .. } in configs {
+        let is_in_file = |at: &Place| at.file == file.source.name;
+        let in_file =
+            findings.iter_mut().filter(|found| found.place.as_ref().is_some_and(is_in_file));
+        in_file.for_each(|finding| confine(file, finding));
+    }
     Ok(Live { findings, tools: servers.iter().map(|server| server.catalog.tools.len()).sum() })
 }
 

@@ -19,7 +19,8 @@ pub fn finding(console: &mut Console, finding: &Finding) {
     if let Some(excerpt) = finding.excerpt.as_ref().filter(|shown| !shown.line.trim().is_empty()) {
         underlined(console, &number, excerpt, tone);
     }
-    if !finding.related.is_empty() {
+    // A message of several lines names the other cases itself.
+    if !finding.related.is_empty() && !finding.message.contains('\n') {
         let places: Vec<String> = finding.related.iter().map(ToString::to_string).collect();
         let places = wording::listed(&places, 20);
         console.raw(&margin).toned(Tone::Dim, " = also at: ").plain(&places).end();

@@ -40,6 +40,10 @@ fn hard_coded(subject: &Subject, report: &mut Report) {
                     name => format!("`{}` holds {kind}", short(name)),
                 };
                 flag(report, entry, word.span, message).hint(advice(entry, holder));
+            } else if subject.profile == Profile::Client && has_key_in_path(word.text) {
+                flag(report, entry, word.span, "a part of this URL looks like a key")
+                    .severity(Severity::Warning)
+                    .hint(advice(entry, ""));
             }
         }
     }
@@ -59,6 +63,17 @@ fn gather<'a>(name: &'a str, node: &'a Node, strings: &mut Vec<(&'a str, Word<'a
         }
         _ => strings.extend(Word::of(node).map(|word| (name, word))),
     }
+}
+
+/// Some hosted servers give each user a URL whose path is the credential. Hex is only an id.
+fn has_key_in_path(text: &str) -> bool {
+    let path = text.strip_prefix("https://").and_then(|rest| rest.split('?').next());
+    path.into_iter().flat_map(|path| path.split('/').skip(1)).any(|part| {
+        part.len() >= 32
+            && part.contains(char::is_uppercase)
+            && !part.contains('$')
+            && is_random(part)
+    })
 }
 
 /// Whether no variable points the server at another machine.
@@ -92,6 +107,10 @@ impl Judge {
         };
         if let Some(found) = detect::shaped(text).into_iter().find(is_real) {
             return Some((found.kind, holder));
+        }
+        let user = text.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
+        if user.is_some_and(|(user, _)| !user.contains(['/', ':', '$', '{']) && is_random(user)) {
+            return Some(("a token in a URL", holder));
         }
         let inner =
             detect::named(text).into_iter().map(|(name, value)| (&text[name], &text[value]));

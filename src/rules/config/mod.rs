@@ -18,7 +18,7 @@ mod variables;
 
 use super::{At, Check, Draft, Example, Found, Report, Rule};
 use crate::config::{ConfigFile, ServerEntry};
-use crate::finding::{Excerpt, Severity};
+use crate::finding::{Excerpt, Finding, Severity};
 use crate::secrets;
 pub use file::SYNTAX_ERROR;
 
@@ -81,17 +81,19 @@ pub fn check(file: &ConfigFile, profile: Profile, wanted: impl Fn(&Rule) -> bool
         fold_excess(&mut report.found);
         found.append(&mut report.found);
     }
-    for Found { finding, .. } in &mut found {
-        finding.excerpt = finding.excerpt.take().and_then(|whole| shown_part(file, &whole));
-    }
+    found.iter_mut().for_each(|found| confine(file, &mut found.finding));
     found.sort_by(|a, b| a.finding.place.cmp(&b.finding.place));
     found
 }
 
-/// The excerpt again, without what is none of our business.
-fn shown_part(file: &ConfigFile, excerpt: &Excerpt) -> Option<Excerpt> {
-    let bounds = file.shown_around(excerpt.span.start)?;
-    Some(Excerpt::within(&file.source, &excerpt.span, &bounds, Excerpt::WIDTH))
+/// Takes out of a finding's excerpt what is none of our business.
+pub fn confine(file: &ConfigFile, finding: &mut Finding) {
+    if file.is_private() {
+        finding.excerpt = finding.excerpt.take().and_then(|Excerpt { span, .. }| {
+            let bounds = file.shown_around(span.start)?;
+            Some(Excerpt::within(&file.source, &span, &bounds, Excerpt::WIDTH))
+        });
+    }
 }
 
 /// Replaces the findings beyond the limit by a count, which keeps their fixes and worst severity.

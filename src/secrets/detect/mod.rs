@@ -100,6 +100,7 @@ pub fn is_secret_name(name: &str) -> bool {
             || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
     };
     !matches!(name, "PWD" | "OLDPWD")
+        && !name.starts_with("--no-")
         && words.iter().any(secret)
         && !words.last().is_some_and(|last| ABOUT_A_SECRET.contains(&last.as_str()))
 }

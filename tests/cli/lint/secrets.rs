@@ -31,6 +31,7 @@ fn a_secret_is_found_anywhere_in_an_entry_and_never_shown() {
         running(&["docker", "run", "-i", "-e", &format!("DB_PASSWORD={secret}"), "notes"]),
         remote(url, &json!({ "Authorization": format!("Bearer {secret}") })),
         remote(&format!("{url}?a=1&api_key={secret}&b=2"), &json!({})),
+        remote(&format!("https://{secret}@example.com/mcp"), &json!({})),
         json!({ "type": "http", "url": url, "oauth": { "clientSecret": secret } }),
     ];
     for entry in entries {
