@@ -51,7 +51,8 @@ impl ConfigFile {
     /// Parses `source`. `chosen` are the ids of the clients that count, if the user named any.
     pub fn new(source: Source, chosen: &[String]) -> Self {
         let path = std::path::absolute(&source.path).unwrap_or(source.path.clone());
-        let is_toml = path.extension().is_some_and(|extension| extension == "toml");
+        let is_toml =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
         let (root, extras) = parse(&source.text, is_toml);
         let by_path = discovery::by_path(&path, chosen);
         let known_by_path = by_path.is_some();

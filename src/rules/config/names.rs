@@ -11,7 +11,7 @@ use crate::rules::{Check, Report, Rule};
 pub const RULES: &[Rule] = &[
     Rule {
         id: "C023",
-        name: "duplicate-name",
+        name: "duplicate-server-name",
         severity: Severity::Error,
         what: "Two servers in one file have the same name.",
         why: "Clients keep the last one and drop the others without a word.",
