@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::mcp::{Revision, RpcError};
 
@@ -164,9 +164,12 @@ impl Failure {
         matches!(*self.cause, Cause::PrivateAddress(_))
     }
 
-    /// The wait that the server asked for, where it gave one in seconds.
+    /// The wait that the server asked for, in seconds or as a date.
     pub fn retry_after(&self) -> Option<Duration> {
-        self.http()?.retry_after.as_ref()?.trim().parse().ok().map(Duration::from_secs)
+        let text = self.http()?.retry_after.as_ref()?.trim();
+        let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
+        let seconds = text.parse().ok().map(Duration::from_secs);
+        seconds.or_else(|| httpdate::parse_http_date(text).ok().map(until))
     }
 
     /// Whether the server turned down this way of opening, so that another may work.

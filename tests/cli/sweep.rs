@@ -298,11 +298,11 @@ fn retry_after_pauses_the_whole_host() {
 #[test]
 fn a_host_that_asks_for_a_day_is_left_alone() {
     let project = Project::new();
-    let mock = Registry::start(&project, 5, "banned", &[]);
+    let mock = Registry::start(&project, 5, "banned,closed", &[]);
     let output = mock.sweep(&project, &["--jobs", "1", "--json", "--resume", "r"]).exits(1);
     let statuses = ["failed", "failed", "failed", "skipped", "skipped"];
     assert_eq!(column(&output.json(), "status"), statuses);
-    assert_eq!(mock.requests("/banned").len(), 3);
+    assert_eq!([mock.requests("/banned").len(), mock.requests("/closed").len()], [2, 1]);
     assert_eq!(project.read("r").lines().count(), 1, "a later sweep must try these again");
 }
 
