@@ -7,7 +7,7 @@ pub mod page;
 pub mod tools;
 
 use crate::finding::Severity;
-pub use draft::{At, Draft, Edit, Fix, Found, Report};
+pub use draft::{At, Draft, Edit, Found, Report};
 pub use tools::injection;
 
 pub struct Rule {

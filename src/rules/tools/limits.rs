@@ -80,7 +80,7 @@ pub const PARAMETER_NAME: &[Limit] =
 
 pub const GEMINI: &[Limit] = &[Limit(&["gemini"], Refuses)];
 pub const GEMINI_OLDER_FIELD: &[Limit] =
-    &[Limit(&["gemini"], Alters("takes it in `parametersJsonSchema`, not in `parameters`"))];
+    &[Limit(&["gemini"], Alters("does not take it in its older `parameters` field"))];
 pub const OPENAI_STRICT: &[Limit] = &[Limit(&["openai-strict"], Refuses)];
 pub const ANTHROPIC_STRICT: &[Limit] = &[Limit(&["anthropic-strict"], Refuses)];
 
