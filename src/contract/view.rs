@@ -12,32 +12,38 @@ const LONGEST_WITNESS: usize = 260;
 const MOST_NAMES: usize = 12;
 const MOST_DRILLS: usize = 10;
 
-/// One table for each class that has changes. Those at least as grave as `fail_on` are failures.
+/// The changes by class. Those at least as grave as `fail_on` are failures.
 pub fn tables(changes: &[Change], fail_on: Class) -> Vec<Table> {
     let mut called_untested = HashSet::new();
-    let mut table = |class: Class| {
-        let status = match class {
-            _ if class <= fail_on => Some(Status::Failed),
-            Class::Breaking | Class::Risky => Some(Status::Warned),
-            _ => None,
+    let mut rows = |class: Class| -> Vec<Row> {
+        let is_harmful = class <= Class::Risky;
+        let warned = is_harmful.then_some(Status::Warned);
+        let status = if class <= fail_on { Some(Status::Failed) } else { warned };
+        let of_group = |group: Vec<&Change>| {
+            let first = group[0];
+            let is_untested =
+                is_harmful && first.untested && called_untested.insert(first.name.clone());
+            let mut row = Row { status, ..row(&group, is_untested) };
+            // Annotations and comments show these rows without a heading.
+            if is_harmful {
+                let tone = if class == Class::Breaking { Tone::Bad } else { Tone::Warn };
+                row.cells.insert(0, Text::toned(tone, format!("[{}]", class.name())));
+            }
+            row
         };
-        let of_class = changes.iter().filter(|change| change.class == class);
-        let rows = grouped(of_class).into_iter().map(|group| {
-            let is_untested = class <= Class::Risky
-                && group[0].untested
-                && called_untested.insert(group[0].name.as_str());
-            Row { status, ..row(&group, is_untested) }
-        });
-        let (initial, rest) = class.name().split_at(1);
-        Table::list(initial.to_uppercase() + rest, rows)
+        grouped(changes.iter().filter(|it| it.class == class)).into_iter().map(of_group).collect()
     };
+    let harmful = [rows(Class::Breaking), rows(Class::Risky)].concat();
     // New words can change what a model does, so they come before what is known to be harmless.
-    let order = [Class::Breaking, Class::Risky, Class::Wording, Class::Compatible];
-    let mut tables: Vec<Table> = order.into_iter().map(&mut table).collect();
-    let others = changes.iter().filter(|it| it.untested && called_untested.insert(&it.name));
+    let mut tables = vec![
+        Table { rows: harmful, ..Table::default() },
+        Table::list("Wording", rows(Class::Wording)),
+        Table::list("Compatible", rows(Class::Compatible)),
+    ];
+    let others = changes.iter().filter(|it| it.untested && called_untested.insert(it.name.clone()));
     let others: Vec<&str> = others.map(|change| change.name.as_str()).collect();
     let line = (!others.is_empty()).then(|| Row::line(names(&others)));
-    tables.push(Table::list("Also changed and called by no drill", line));
+    tables.push(Table::list("Changed, and called by no drill", line));
     tables.retain(|table| !table.rows.is_empty());
     tables
 }

@@ -55,10 +55,11 @@ fn cost(
     Ok((applied, chain))
 }
 
-/// Whether following every branch of `root` through `value` ends soon.
-pub fn is_tractable(root: &Value, value: &Value) -> bool {
+/// The steps that it takes to follow every branch of `root` through `value`, unless too many.
+pub fn estimate(root: &Value, value: &Value) -> Option<u64> {
     let mut known = HashMap::new();
-    steps(root, root, value, &mut known) <= FREE_STEPS + MOST_REPEATS * known.len() as u64
+    let steps = steps(root, root, value, &mut known);
+    (steps <= FREE_STEPS + MOST_REPEATS * known.len() as u64).then_some(steps)
 }
 
 fn steps(

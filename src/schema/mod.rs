@@ -12,7 +12,7 @@ mod validator;
 
 pub use edges::{Generator, Input};
 pub use equality::{canonical, compare_numbers, same_value};
-pub use limits::{Bound, Kind, Size};
+pub use limits::{Bound, Kind};
 pub use refs::{
     children, declared_properties, escape, follow, resolve, unused_definitions, walk,
     without_unused_definitions,

@@ -8,7 +8,8 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::equality::{canonical, float};
-use super::{Bound, Kind, Size, Validator, resolve};
+use super::limits::Size;
+use super::{Bound, Kind, Validator, resolve};
 
 /// Unions inside an `allOf` multiply, so their expansion is cut off.
 const MOST_STEPS: usize = 100_000;

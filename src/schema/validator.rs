@@ -37,9 +37,9 @@ impl Validator {
         self.compiled.is_valid(value)
     }
 
-    /// Whether every branch can be followed through `value`, as explaining a refusal does.
-    pub fn is_tractable(&self, value: &Value) -> bool {
-        self.referring.as_ref().is_none_or(|schema| effort::is_tractable(schema, value))
+    /// The steps that `$ref`s may take to explain a refusal of `value`; `None` if too many.
+    pub fn effort(&self, value: &Value) -> Option<u64> {
+        self.referring.as_ref().map_or(Some(0), |schema| effort::estimate(schema, value))
     }
 
     /// Why `value` is refused, such as `$.tags[0]: 7 is not of type "string"`. Empty if it is not.
@@ -47,7 +47,7 @@ impl Validator {
         if self.accepts(value) {
             return Vec::new();
         }
-        if !self.is_tractable(value) {
+        if self.effort(value).is_none() {
             return vec!["$: the value does not fit the schema".to_owned()];
         }
         let describe = |error: ValidationError<'_>| {
@@ -59,7 +59,7 @@ impl Validator {
 
     /// The JSON pointer of each part of `value` that is refused, missing or not allowed.
     pub fn refused_places(&self, value: &Value) -> Vec<String> {
-        if !self.is_tractable(value) {
+        if self.effort(value).is_none() {
             return Vec::from_iter((!self.accepts(value)).then(String::new));
         }
         let mut places = Vec::new();

@@ -88,7 +88,11 @@ fn classify<'a>(delta: &Delta<'a>, role: Role, prover: &mut Prover<'a>) -> Chang
     let keys = delta.keys().map(name).collect();
     let is_removed =
         delta.effect == Effect::PropertyRemoved && matches!(delta.probe, Probe::Samples(_));
+    // A default or a format shares its place with whatever else refuses a value there.
+    let refuses_nothing =
+        delta.effect == Effect::Uncertain && matches!(delta.probe, Probe::Nowhere);
     change.subject = match role {
+        _ if refuses_nothing => Subject::Other,
         Role::Input => Subject::Input { keys, is_removed },
         Role::Output => Subject::Output { keys, is_removed },
     };

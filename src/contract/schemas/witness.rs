@@ -11,7 +11,7 @@ use crate::schema::{Kind, Sampler, Shape, Validator, escape, numbers};
 
 /// For each schema. Further changes keep the class that their keywords give them.
 const MOST_PROOFS: usize = 200;
-const MOST_WORK: usize = 400_000;
+const MOST_WORK: usize = 200_000;
 const RANDOM_ROUNDS: usize = 24;
 const MODEST_SIZE: usize = 1000;
 const MOST_CANDIDATES: usize = 16;
@@ -30,6 +30,8 @@ pub struct Prover<'a> {
     plain: Sampler<'a>,
     random: Sampler<'a>,
     proofs: usize,
+    /// Spent on validating; the samplers count their own.
+    work: usize,
 }
 
 /// The side that a witness must fit, then the side that must refuse it.
@@ -43,7 +45,7 @@ fn oriented<T>(sides: &Sides<T>, role: Role) -> (&T, &T) {
 impl<'a> Prover<'a> {
     pub fn new(roots: Sides<&'a Value>, role: Role) -> Self {
         let (plain, random) = (Sampler::plain(), Sampler::seeded(0));
-        Self { roots, role, validators: OnceCell::new(), plain, random, proofs: 0 }
+        Self { roots, role, validators: OnceCell::new(), plain, random, proofs: 0, work: 0 }
     }
 
     pub fn prove(&mut self, delta: &Delta<'a>) -> Proof {
@@ -62,7 +64,7 @@ impl<'a> Prover<'a> {
         let place = place(delta);
         let mut proof = Proof::Untried;
         for round in 0..=RANDOM_ROUNDS {
-            if self.plain.spent() + self.random.spent() > MOST_WORK {
+            if self.work + self.plain.spent() + self.random.spent() > MOST_WORK {
                 return Proof::Untried;
             }
             let sampler = if round == 0 { &mut self.plain } else { &mut self.random };
@@ -73,9 +75,11 @@ impl<'a> Prover<'a> {
                 let sampler = if is_plain { &mut self.plain } else { &mut self.random };
                 let whole = surround(sampler.refuel(), candidate, delta, self.role);
                 let Some(whole) = whole else { continue };
-                if !fitting.is_tractable(&whole) || !refusing.is_tractable(&whole) {
+                let Some((one, other)) = fitting.effort(&whole).zip(refusing.effort(&whole)) else {
+                    self.work += MOST_WORK / 8;
                     return Proof::Untried;
-                }
+                };
+                self.work += (one + other) as usize;
                 if !fitting.accepts(&whole) {
                     continue;
                 }

@@ -20,7 +20,7 @@ fn each_change_names_the_drills_that_it_breaks() {
         let search = json!({"name": "search", "inputSchema": {"properties": input}, "outputSchema": {"properties": output}});
         json!({"tools": [search, {"name": other}, {"name": "idle", "description": idle}]})
     };
-    let limit = |most: u8| json!({"type": "integer", "maximum": most});
+    let limit = |most: u8| json!({"type": "integer", "maximum": most, "default": most});
     let old =
         catalog(json!({"limit": limit(100), "sort": {}}), json!({"total": {}}), "gone", "Old.");
     let new = catalog(json!({"limit": limit(50)}), json!({}), "fresh", "New.");
@@ -36,6 +36,10 @@ fn each_change_names_the_drills_that_it_breaks() {
     assert_eq!(lines("search", "/inputSchema/properties/sort"), [6]);
     assert_eq!(lines("search", "/outputSchema/properties/total"), [4]);
     assert_eq!(lines("gone", ""), [8, 10]);
+    assert_eq!(
+        report["changes"].as_array().unwrap().iter().find(|it| it["class"] == "risky").unwrap()["drills"],
+        json!([])
+    );
     project
         .run(&["diff", "old.json", "new.json"])
         .says("breaks the drill at tests/a.drill.yaml:5")

@@ -21,7 +21,7 @@ fn a_release_is_told_with_its_proof_its_rename_and_its_new_words() {
     project
         .run(&["diff", "old.json", "new.json", "--report", "markdown=comment.md"])
         .exits(1)
-        .says("delete_note: the tool was removed; renamed to `remove_note`?")
+        .says("[breaking] delete_note: the tool was removed; renamed to `remove_note`?")
         .says("search: `limit` must now be at most 50 (was: be at most 100)")
         .says(r#"accepted before, refused now: {"query":"example","limit":51}"#)
         .says("`limit` now defaults to 20 (was 10)")
