@@ -143,6 +143,7 @@ fn describe(text: &str, error: &ParseError) -> SyntaxError {
         _ if text[offset..].starts_with(['“', '”', '‘', '’']) => {
             "a typographic quote stands in place of a straight one".to_owned()
         }
+        _ if text[offset..].starts_with("```") => "a Markdown code fence was pasted in".to_owned(),
         ParseErrorKind::String(_) if text[offset..].starts_with('\\') => {
             r"invalid escape; in a path write each backslash as \\, or use forward slashes".into()
         }

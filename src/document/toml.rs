@@ -12,6 +12,8 @@ pub fn parse(text: &str) -> Result<Node, SyntaxError> {
         let message = if before.contains('\\') || text[offset..].starts_with('\\') {
             "invalid escape in a double-quoted string; for a path use single quotes or forward \
              slashes"
+        } else if text[offset..].starts_with('\u{a0}') {
+            "a no-break space stands here"
         } else {
             error.message()
         };

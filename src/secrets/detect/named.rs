@@ -72,8 +72,8 @@ fn value_at(text: &str, start: usize, in_query: bool) -> Option<Range<usize>> {
             until(rest.len() - inner.len(), closing_quote(inner))
         } else if rest.starts_with(['|', '>']) {
             until(1, block_end(&rest[1..]))
-        } else if rest.starts_with('[') {
-            until(1, rest[1..].find([']', '\n']))
+        } else if let Some(items) = rest.strip_prefix('[') {
+            until(1, items.find([']', '\n']))
         } else if rest.starts_with('{') {
             return None;
         } else if in_query {

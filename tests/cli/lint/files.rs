@@ -74,6 +74,7 @@ fn text_that_no_client_parses_is_explained() {
         (r#"{"mcpServers": {"a": {"command": "C:\Users"}}}"#, "each backslash"),
         ("{\"mcpServers\": {\"a\": {\"command\": \"a\tb\"}}}", "control character"),
         ("{mcpServers: {}}", "double quotes"),
+        ("```json\n{}\n```", "code fence"),
         ("", "empty"),
         (&"[".repeat(100_000), "512 levels"),
     ];
