@@ -18,7 +18,7 @@ const QUEUED_MESSAGES: usize = 1024;
 #[derive(Clone)]
 pub struct Channel {
     tap: Tap,
-    outgoing: mpsc::Sender<Outgoing>,
+    pub outgoing: mpsc::Sender<Outgoing>,
     incoming: Arc<Mutex<mpsc::Receiver<Value>>>,
 }
 

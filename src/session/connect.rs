@@ -28,7 +28,7 @@ pub struct Link {
     pub tap: Tap,
     pub process: Option<Process>,
     pub web: Option<Web>,
-    tasks: JoinSet<()>,
+    pub(super) tasks: JoinSet<()>,
 }
 
 impl Session {
@@ -125,7 +125,7 @@ impl Link {
         in_either_era(|| channel.clone(), &self.tap, pinned, deadline).await
     }
 
-    async fn start_and_wait(
+    pub(super) async fn start_and_wait(
         &mut self,
         launch: &Launch,
         url: &str,
@@ -163,13 +163,13 @@ impl Link {
     }
 }
 
-const SSE_STEP: &str = "the GET for the SSE endpoint";
+pub const SSE_STEP: &str = "the GET for the SSE endpoint";
 
-fn is_modern_error(failure: &Failure) -> bool {
+pub fn is_modern_error(failure: &Failure) -> bool {
     failure.rpc_error().is_some_and(|error| (-32022..=-32020).contains(&error.code))
 }
 
-fn may_be_old_transport(failure: &Failure) -> bool {
+pub fn may_be_old_transport(failure: &Failure) -> bool {
     failure.http().is_some_and(|refusal| [400, 404, 405].contains(&refusal.status))
         && !is_modern_error(failure)
 }

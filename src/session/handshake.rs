@@ -66,7 +66,7 @@ pub async fn greet(
     Ok(Greeted { service, revision, catalog: catalog(result, revision, tap).map_err(failed)? })
 }
 
-fn agreed(result: &Value, asked: Revision, is_pinned: bool) -> Result<Revision, Cause> {
+pub fn agreed(result: &Value, asked: Revision, is_pinned: bool) -> Result<Revision, Cause> {
     let field = if asked.is_modern() { "supportedVersions" } else { "protocolVersion" };
     let offered = result.get(field).ok_or_else(|| Cause::Malformed(format!("has no {field}")))?;
     let shown = excerpt(&offered.to_string(), 200);

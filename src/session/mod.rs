@@ -20,6 +20,7 @@ mod listing;
 mod noise;
 pub mod oauth;
 mod process;
+pub mod raw;
 mod request;
 mod rounds;
 mod runtime;

@@ -17,7 +17,7 @@ use super::tap::Origin;
 use super::web::{self, Web};
 use crate::secrets::excerpt;
 
-type Events = BoxStream<'static, Result<Sse, Cause>>;
+pub type Events = BoxStream<'static, Result<Sse, Cause>>;
 
 /// Opens the stream and waits for it to name the endpoint to post to.
 pub async fn attach(web: &Web, tasks: &mut JoinSet<()>) -> Result<Channel, Cause> {
@@ -37,7 +37,7 @@ pub async fn attach(web: &Web, tasks: &mut JoinSet<()>) -> Result<Channel, Cause
     Ok(channel)
 }
 
-async fn endpoint(base: &Url, events: &mut Events) -> Result<Url, Cause> {
+pub async fn endpoint(base: &Url, events: &mut Events) -> Result<Url, Cause> {
     loop {
         let event = events.next().await.ok_or(Cause::StreamCut)??;
         if event.event.as_deref() == Some("endpoint") {

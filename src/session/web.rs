@@ -229,7 +229,7 @@ pub async fn download(url: &str, options: &Options) -> Result<Vec<u8>, Failure> 
     timed.map_err(|cause| Failure { step: format!("GET {url}"), ..cause.into() })
 }
 
-fn quote(body: &[u8]) -> String {
+pub fn quote(body: &[u8]) -> String {
     excerpt(String::from_utf8_lossy(body).trim(), limits::QUOTE_BYTES)
         .split_whitespace()
         .collect::<Vec<_>>()

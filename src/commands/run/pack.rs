@@ -7,7 +7,7 @@ use anyhow::bail;
 
 use crate::commands::Context;
 use crate::commands::target::ServerArgs;
-use crate::outcome::{Case, Kind, Outcome, Run, Suite};
+use crate::outcome::{Case, Kind, Outcome, Run, Status, Suite};
 use crate::packs::{self, Pack};
 use crate::session;
 
@@ -59,6 +59,7 @@ impl PackArgs {
                 bail!("{flag} is for --pack {readers}");
             }
         }
+        packs::conformance::refuse_unknown(&self.skip)?;
         Ok(packs::Options {
             tools: self.tool.clone(),
             skip: self.skip.clone(),
@@ -84,7 +85,14 @@ pub fn run(args: &PackArgs, target: &ServerArgs, context: &mut Context) -> anyho
                 harden(&mut suite);
             }
             context.reporter.suite_started(&suite);
-            suite.cases.iter().for_each(|case| context.reporter.case_finished(&suite, case));
+            // Half of the conformance checks are skipped on any server, and a note sums them up.
+            let is_shown =
+                |case: &&Case| *pack != Pack::Conformance || case.status() != Status::Skipped;
+            suite
+                .cases
+                .iter()
+                .filter(is_shown)
+                .for_each(|case| context.reporter.case_finished(&suite, case));
             context.reporter.suite_finished(&suite);
             context.reporter.flush();
             run.suites.push(suite);

@@ -1,0 +1,114 @@
+//! What a server that wants OAuth tells a client without a valid token.
+
+use serde_json::Value;
+use url::Url;
+
+use super::check::{Check, Connection, HTTP, MUST, ask, since};
+use super::peer::Peer;
+use super::verdict::{Miss, Verdict, broken, doubtful, skipped};
+use crate::mcp::{Revision, http_url};
+use crate::secrets::excerpt;
+use crate::session::{self, Failure, raw};
+
+const AUTHORIZATION: &str = "authorization";
+const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
+
+pub const CHECKS: &[Check] = &[
+    Check {
+        id: "resource-metadata",
+        title: "OAuth resource metadata names an authorization server",
+        revisions: since(Revision::V2025_06_18),
+        carriers: HTTP,
+        section: "Authorization: Authorization Server Discovery",
+        connection: Connection::Bare,
+        ask: ask!(resource_metadata),
+        ..MUST
+    },
+    Check {
+        id: "invalid-token",
+        title: "a made-up token gets 401",
+        revisions: since(Revision::V2025_03_26),
+        carriers: HTTP,
+        section: "Authorization: Token Handling",
+        connection: Connection::Bare,
+        ask: ask!(invalid_token),
+        ..MUST
+    },
+];
+
+/// How a server that wants a token says where to get one.
+struct Discovery {
+    is_in_challenge: bool,
+    /// The resource metadata, or why the first place to look had none.
+    metadata: Result<Value, Failure>,
+    uses_oauth: bool,
+}
+
+async fn discovery(peer: &mut Peer) -> Verdict<Discovery> {
+    // These checks need no session, which a client without a token would not have either.
+    peer.reach().await.map_err(Miss::Prevented)?;
+    let head = peer.head_with(AUTHORIZATION, None).await.map_err(Miss::softened)?;
+    let remote = peer.server.remote().filter(|_| head.status == 401);
+    let Some((remote, url)) = remote.and_then(|remote| Some((remote, http_url(&remote.url).ok()?)))
+    else {
+        return skipped("the server asks for no token");
+    };
+    let challenges = head.headers.get_all("www-authenticate");
+    let named = challenges.iter().find_map(|challenge| {
+        let (_, rest) = challenge.to_str().ok()?.split_once("resource_metadata=")?;
+        rest.trim_start_matches('"').split(['"', ',', ' ']).next()
+    });
+    let origin = url.origin().ascii_serialization();
+    let at_root = format!("{origin}{RESOURCE_METADATA}");
+    let at_path = format!("{at_root}{}", url.path().trim_end_matches('/'));
+    let metadata = match (named, fetch(peer, &url, named.unwrap_or(&at_path)).await) {
+        (None, Err(first)) => fetch(peer, &url, &at_root).await.or(Err(first)),
+        (_, found) => found,
+    };
+    let own_authority = format!("{origin}/.well-known/oauth-authorization-server");
+    let uses_oauth = named.is_some()
+        || metadata.is_ok()
+        || remote.oauth.is_some()
+        || fetch(peer, &url, &own_authority).await.is_ok_and(|found| found["issuer"].is_string());
+    Ok(Discovery { is_in_challenge: named.is_some(), metadata, uses_oauth })
+}
+
+/// The server chose `address`, so it gets no credentials and cannot be another private host.
+async fn fetch(peer: &Peer, server: &Url, address: &str) -> Result<Value, Failure> {
+    let is_own = Url::parse(address).is_ok_and(|url| url.origin() == server.origin());
+    let options = session::Options { stranger: true, public_only: !is_own, ..peer.options.clone() };
+    let body = session::download(address, &options).await?;
+    let document = raw::parse(&String::from_utf8_lossy(&body)).filter(Value::is_object);
+    let cause = session::Cause::Malformed("is no JSON object".into());
+    document.ok_or_else(|| Failure { step: format!("GET {address}"), ..cause.into() })
+}
+
+async fn resource_metadata(peer: &mut Peer) -> Verdict {
+    let found = discovery(peer).await?;
+    let metadata = match found.metadata {
+        _ if !found.uses_oauth => return skipped("the server shows no sign of OAuth"),
+        Err(failure) if failure.is_private_address() => {
+            return skipped(failure.diagnosis().message);
+        }
+        Err(failure) => return broken(failure.diagnosis().message),
+        Ok(metadata) => metadata,
+    };
+    let Some(authority) = metadata["authorization_servers"][0].as_str() else {
+        return broken("the resource metadata has no entry in authorization_servers");
+    };
+    if peer.revision == Revision::V2025_06_18 && !found.is_in_challenge {
+        return broken("the WWW-Authenticate header of a 401 has no resource_metadata");
+    }
+    Ok(format!("it names {}", excerpt(authority, 200)))
+}
+
+async fn invalid_token(peer: &mut Peer) -> Verdict {
+    let found = discovery(peer).await?;
+    let status = peer.head_with(AUTHORIZATION, Some("Bearer mcpcanary-made-up")).await?.status;
+    let seen = format!("a made-up token got HTTP {status}");
+    match status {
+        401 => Ok(seen),
+        _ if found.uses_oauth => broken(format!("{seen}; expected 401")),
+        _ => doubtful(format!("{seen}; OAuth would demand 401")),
+    }
+}

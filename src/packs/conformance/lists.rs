@@ -1,0 +1,204 @@
+//! The four lists, and their pages.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::check::{Check, MUST, SHOULD, ask};
+use super::message::shown;
+use super::peer::Peer;
+use super::shapes;
+use super::verdict::{Faults, Miss, Verdict, skipped};
+use crate::mcp::{Listing, RpcError};
+use crate::session::{Failure, raw};
+use crate::wording::count;
+
+pub const CHECKS: &[Check] = &[
+    Check {
+        id: "capabilities",
+        title: "declared lists answer, and others have no items",
+        section: "Tools, Resources, Prompts: Capabilities",
+        ask: ask!(capabilities),
+        ..MUST
+    },
+    Check {
+        id: "list-schema",
+        title: "every page of every list fits the schema",
+        section: "Schema Reference",
+        ask: ask!(list_schema),
+        ..MUST
+    },
+    Check {
+        id: "unknown-cursor",
+        title: "an invented cursor gets -32602",
+        section: "Pagination: Error Handling",
+        ask: ask!(unknown_cursor),
+        ..SHOULD
+    },
+    Check {
+        id: "stable-cursors",
+        title: "a cursor gives the same page twice, and paging ends",
+        section: "Pagination: Implementation Guidelines",
+        ask: ask!(stable_cursors),
+        ..SHOULD
+    },
+];
+
+/// Each result of one listing, as it came. There is at least one.
+pub struct Pages {
+    pub listing: Listing,
+    pub results: Vec<Value>,
+    /// Why we stopped asking though there was another cursor.
+    endless: Option<String>,
+}
+
+impl Pages {
+    pub async fn read(peer: &mut Peer, listing: Listing) -> Result<Self, Failure> {
+        let mut pages = Self { listing, results: Vec::new(), endless: None };
+        let (began, mut cursors, mut bytes) = (Instant::now(), HashSet::new(), 0);
+        let mut params = Value::Null;
+        peer.ready().await?;
+        while pages.endless.is_none() {
+            let page = peer.ask(listing.method(), params).await?.into_result()?;
+            let cursor = page["nextCursor"].clone();
+            bytes += page.to_string().len();
+            pages.results.push(page);
+            if !cursor.is_string() {
+                break;
+            }
+            let is_too_long = cursors.len() >= raw::PAGES
+                || bytes > raw::LISTING_BYTES
+                || began.elapsed() > peer.options.timeout;
+            if !cursors.insert(cursor.to_string()) {
+                pages.endless = Some(format!("gave the cursor {} a second time", shown(&cursor)));
+            } else if is_too_long {
+                pages.endless =
+                    Some(format!("still went on after {}", count(cursors.len(), "page")));
+            }
+            params = json!({ "cursor": cursor });
+        }
+        Ok(pages)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &Value> {
+        self.results.iter().flat_map(|page| items_of(self.listing, page))
+    }
+
+    pub fn ids(&self) -> Vec<String> {
+        self.items().map(|item| self.listing.id(item).to_owned()).collect()
+    }
+
+    pub fn is_endless(&self) -> bool {
+        self.endless.is_some()
+    }
+}
+
+fn items_of(listing: Listing, page: &Value) -> impl Iterator<Item = &Value> {
+    page[listing.field()].as_array().into_iter().flatten()
+}
+
+impl Peer {
+    async fn list_once(&mut self, listing: Listing) -> Result<Rc<Pages>, Failure> {
+        if let Some(known) = self.listed.get(listing.method()) {
+            return known.clone();
+        }
+        let read = Pages::read(self, listing).await.map(Rc::new);
+        self.listed.insert(listing.method(), read.clone());
+        read
+    }
+
+    pub fn needs(&self, capability: &str) -> Verdict<()> {
+        match self.declares(capability) {
+            true => Ok(()),
+            false => skipped(format!("the server does not declare {capability}")),
+        }
+    }
+
+    /// One declared list. That it fails is for the check `capabilities` to report.
+    pub async fn pages(&mut self, listing: Listing) -> Verdict<Rc<Pages>> {
+        self.needs(listing.capability())?;
+        self.list_once(listing).await.or_else(|_| skipped(format!("{} failed", listing.method())))
+    }
+
+    pub async fn all_pages(&mut self) -> Verdict<Vec<Rc<Pages>>> {
+        let mut all = Vec::new();
+        for listing in Listing::ALL {
+            all.extend(self.pages(listing).await);
+        }
+        self.ready().await.map_err(Miss::Prevented)?;
+        if all.is_empty() { skipped("the server lists nothing") } else { Ok(all) }
+    }
+}
+
+async fn capabilities(peer: &mut Peer) -> Verdict {
+    let (mut faults, mut seen) = (Faults::default(), Vec::new());
+    for listing in Listing::ALL {
+        let (method, capability) = (listing.method(), listing.capability());
+        match (peer.declares(capability), peer.list_once(listing).await) {
+            (true, Ok(pages)) => seen.push(count(pages.items().count(), listing.noun())),
+            (false, Ok(pages)) if pages.items().next().is_some() => {
+                faults.add(format!("{method} has items, but `{capability}` is not declared"));
+            }
+            (false, _) => {}
+            (true, Err(failure)) => {
+                let is_unknown = failure
+                    .rpc_error()
+                    .is_some_and(|error| error.code == RpcError::METHOD_NOT_FOUND);
+                // No revision demands templates of a server with resources.
+                if !(is_unknown && listing == Listing::ResourceTemplates) {
+                    return Err(failure.into());
+                }
+            }
+        }
+    }
+    faults.or(if seen.is_empty() {
+        "it declares no list, and has none".into()
+    } else {
+        seen.join(", ")
+    })
+}
+
+async fn list_schema(peer: &mut Peer) -> Verdict {
+    let (mut faults, mut judged) = (Faults::default(), 0);
+    for pages in peer.all_pages().await? {
+        let found = shapes::faults(&shapes::page(peer.revision, pages.listing), &pages.results);
+        faults.extend(found.iter().map(|fault| format!("{}: {fault}", pages.listing.method())));
+        judged += pages.results.len();
+    }
+    faults.or(format!("judged on {}", count(judged, "page")))
+}
+
+async fn unknown_cursor(peer: &mut Peer) -> Verdict {
+    let mut seen = String::new();
+    for pages in peer.all_pages().await? {
+        let method = pages.listing.method();
+        let exchange = peer.ask(method, json!({ "cursor": "mcpcanary-no-such-cursor" })).await?;
+        let what = format!("{method} with an invented cursor");
+        seen = exchange.expect(&what, None, Some(RpcError::INVALID_PARAMS))?;
+    }
+    Ok(seen)
+}
+
+async fn stable_cursors(peer: &mut Peer) -> Verdict {
+    let mut paged = peer.all_pages().await?;
+    paged.retain(|pages| pages.results.len() > 1 || pages.is_endless());
+    if paged.is_empty() {
+        return skipped("no list has a second page");
+    }
+    let mut faults = Faults::default();
+    for pages in &paged {
+        let (listing, method) = (pages.listing, pages.listing.method());
+        faults.extend(pages.endless.iter().map(|how| format!("{method} {how}")));
+        let [first, second, ..] = pages.results.as_slice() else { continue };
+        let cursor = &first["nextCursor"];
+        let again = peer.ask(method, json!({ "cursor": cursor })).await?.into_result()?;
+        let ids = |page| items_of(listing, page).map(|item| listing.id(item));
+        if !ids(second).eq(ids(&again)) {
+            faults
+                .add(format!("{method} gave two different pages for the cursor {}", shown(cursor)));
+        }
+    }
+    faults.or(format!("judged on {}", count(paged.len(), "list")))
+}

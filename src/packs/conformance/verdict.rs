@@ -1,0 +1,87 @@
+//! What a check can find.
+
+use crate::session::Failure;
+
+/// What was seen that satisfies the rule, or why it is not satisfied.
+pub type Verdict<T = String> = Result<T, Miss>;
+
+#[derive(Clone)]
+pub enum Miss {
+    Skipped(String),
+    /// The rule is broken. Its level says how much that weighs.
+    Broken(String),
+    /// A warning at any level: the rule may be kept, or only its weaker part is broken.
+    Doubtful(String),
+    /// The server died, hung or talked nonsense where the rule wants a reply.
+    NoReply(Failure),
+    /// The check could not be made.
+    Prevented(Failure),
+}
+
+impl From<Failure> for Miss {
+    fn from(failure: Failure) -> Self {
+        let is_throttled = failure.http().is_some_and(|refusal| refusal.status == 429);
+        if is_throttled { Self::Prevented(failure) } else { Self::NoReply(failure) }
+    }
+}
+
+impl Miss {
+    /// The same as a mere warning, for a fault that is near the rule but not in it.
+    pub fn softened(self) -> Self {
+        match self {
+            Self::Broken(what) => Self::Doubtful(what),
+            Self::NoReply(failure) => Self::Doubtful(failure.diagnosis().message),
+            other => other,
+        }
+    }
+}
+
+pub fn skipped<T>(reason: impl Into<String>) -> Verdict<T> {
+    Err(Miss::Skipped(reason.into()))
+}
+
+pub fn broken<T>(what: impl Into<String>) -> Verdict<T> {
+    Err(Miss::Broken(what.into()))
+}
+
+pub fn doubtful<T>(what: impl Into<String>) -> Verdict<T> {
+    Err(Miss::Doubtful(what.into()))
+}
+
+/// The first few faults against one rule, and how many there were.
+#[derive(Default)]
+pub struct Faults {
+    shown: Vec<String>,
+    unshown: usize,
+}
+
+impl Faults {
+    const SHOWN: usize = 4;
+
+    pub fn add(&mut self, fault: String) {
+        match self.shown.contains(&fault) {
+            true => {}
+            false if self.shown.len() < Self::SHOWN => self.shown.push(fault),
+            false => self.unshown += 1,
+        }
+    }
+
+    pub fn or(mut self, seen: impl Into<String>) -> Verdict {
+        self.shown.extend((self.unshown > 0).then(|| format!("and {} more", self.unshown)));
+        if self.shown.is_empty() { Ok(seen.into()) } else { broken(self.shown.join("\n")) }
+    }
+}
+
+impl Extend<String> for Faults {
+    fn extend<T: IntoIterator<Item = String>>(&mut self, faults: T) {
+        faults.into_iter().for_each(|fault| self.add(fault));
+    }
+}
+
+impl FromIterator<String> for Faults {
+    fn from_iter<T: IntoIterator<Item = String>>(faults: T) -> Self {
+        let mut all = Self::default();
+        all.extend(faults);
+        all
+    }
+}

@@ -1,0 +1,297 @@
+//! The HTTP transports.
+
+use std::ops::RangeInclusive;
+
+use http::{HeaderValue, Method};
+use serde_json::{Value, json};
+
+use super::base::NO_SUCH_NOTIFICATION;
+use super::check::{Check, Connection, HTTP, LEGACY, MODERN, MUST, SHOULD, STREAMABLE, ask, since};
+use super::features::{NO_SUCH_PROMPT, NO_SUCH_RESOURCE};
+use super::ledger::Topic;
+use super::message::{NO_SUCH_REVISION, SESSION_HEADER, VERSION_HEADER};
+use super::peer::{Carrier, Peer, SHORT_WAIT};
+use super::verdict::{Faults, Miss, Verdict, broken, doubtful, skipped};
+use crate::mcp::{Revision, http_url};
+use crate::session::raw::{self, Head, Header};
+use crate::session::{Cause, Failure};
+
+pub const SSE_ENDPOINT: &str = "sse-endpoint";
+const FOREIGN_ORIGIN: &str = "http://mcpcanary.invalid";
+pub const HEADER_MISMATCH: i64 = -32020;
+const SESSIONS: RangeInclusive<Revision> = Revision::V2025_03_26..=Revision::NEWEST_LEGACY;
+
+pub const CHECKS: &[Check] = &[
+    Check {
+        id: "foreign-origin",
+        title: "a foreign Origin is refused",
+        carriers: HTTP,
+        section: "Transports: Security",
+        ask: ask!(foreign_origin),
+        ..MUST
+    },
+    Check {
+        id: "notification-status",
+        title: "an accepted notification gets 202 and no body",
+        revisions: since(Revision::V2025_03_26),
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Sending Messages",
+        connection: Connection::Own,
+        ask: ask!(notification_status),
+        ..MUST
+    },
+    Check {
+        id: "content-type",
+        title: "replies are application/json or text/event-stream",
+        revisions: since(Revision::V2025_03_26),
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Sending Messages",
+        watch: Some(Topic::ContentType),
+        ..MUST
+    },
+    Check {
+        id: "get-stream",
+        title: "GET gives an event stream or 405",
+        revisions: SESSIONS,
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Listening for Messages",
+        connection: Connection::Own,
+        ask: ask!(get_stream),
+        ..MUST
+    },
+    Check {
+        id: "session-id",
+        title: "the session id is visible ASCII",
+        revisions: SESSIONS,
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Session Management",
+        ask: ask!(session_id),
+        ..MUST
+    },
+    Check {
+        id: "missing-session",
+        title: "a request without its session id gets 400",
+        revisions: SESSIONS,
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Session Management",
+        ask: ask!(missing_session),
+        ..SHOULD
+    },
+    Check {
+        id: "ended-session",
+        title: "the id of a deleted session gets 404",
+        revisions: SESSIONS,
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Session Management",
+        connection: Connection::Own,
+        ask: ask!(ended_session),
+        ..MUST
+    },
+    Check {
+        id: "version-header",
+        title: "an invented MCP-Protocol-Version gets 400",
+        revisions: Revision::V2025_06_18..=Revision::NEWEST_LEGACY,
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Protocol Version Header",
+        ask: ask!(version_header),
+        ..MUST
+    },
+    Check {
+        id: SSE_ENDPOINT,
+        title: "the stream delivers an endpoint event",
+        revisions: LEGACY,
+        carriers: &[Carrier::Sse],
+        section: "Transports of 2024-11-05: HTTP with SSE",
+        ask: ask!(sse_endpoint),
+        ..MUST
+    },
+    Check {
+        id: "header-mismatch",
+        title: "a missing or wrong MCP header gets 400 and -32020",
+        revisions: MODERN,
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Server Validation",
+        ask: ask!(header_mismatch),
+        ..MUST
+    },
+    Check {
+        id: "legacy-verbs",
+        title: "a server without earlier revisions answers GET and DELETE with 405",
+        revisions: MODERN,
+        carriers: STREAMABLE,
+        section: "Streamable HTTP: Earlier Revisions",
+        ask: ask!(legacy_verbs),
+        ..SHOULD
+    },
+];
+
+impl Peer {
+    async fn fetch(&mut self, verb: Method, extra: &[Header]) -> Result<Head, Failure> {
+        match self.http(verb.clone(), extra, self.patience).await {
+            Ok(Head { status: 429, refusal: Some(cause), .. }) | Err(cause) => {
+                Err(self.failure(verb.as_str(), cause).await)
+            }
+            Ok(head) => Ok(head),
+        }
+    }
+
+    /// The response to a harmless request with one header changed.
+    pub async fn head_with(
+        &mut self,
+        name: &'static str,
+        value: Option<&'static str>,
+    ) -> Verdict<Head> {
+        if self.carrier() == Carrier::Sse {
+            return Ok(self
+                .fetch(Method::GET, &[(name, value.map(HeaderValue::from_static))])
+                .await?);
+        }
+        let request = self.plain_request().with_header(name, value);
+        self.send(request).await?.head.ok_or(Miss::Skipped("the server has no URL".into()))
+    }
+
+    fn needs_session(&self) -> Verdict<&HeaderValue> {
+        self.session.as_ref().ok_or(Miss::Skipped("the server issues no session id".into()))
+    }
+}
+
+fn expect_status(what: &str, head: &Head, wanted: u16) -> Verdict {
+    let seen = format!("{what} got HTTP {}", head.status);
+    if head.status == wanted { Ok(seen) } else { broken(format!("{seen}; expected {wanted}")) }
+}
+
+async fn foreign_origin(peer: &mut Peer) -> Verdict {
+    let head = peer.head_with("origin", Some(FOREIGN_ORIGIN)).await?;
+    let is_any_refusal_right =
+        peer.revision < Revision::V2025_11_25 || peer.carrier() == Carrier::Sse;
+    let wanted = if is_any_refusal_right && head.status >= 400 { head.status } else { 403 };
+    let verdict = expect_status(&format!("Origin: {FOREIGN_ORIGIN}"), &head, wanted);
+    let url = peer.server.remote().and_then(|remote| http_url(&remote.url).ok());
+    // A public server may allow every origin on purpose. A local one is open to DNS rebinding.
+    let is_local = url.is_some_and(|url| raw::is_loopback(&url));
+    if is_local { verdict } else { verdict.map_err(Miss::softened) }
+}
+
+async fn notification_status(peer: &mut Peer) -> Verdict {
+    let head = match peer.initialized.clone() {
+        None => peer.notify(NO_SUCH_NOTIFICATION, Value::Null).await?,
+        known => known,
+    };
+    let Some(head) = head.filter(|head| head.status < 400) else {
+        return skipped("the server accepted no notification");
+    };
+    let seen = expect_status("a notification", &head, 202)?;
+    match head.body.filter(|body| !body.is_empty()) {
+        Some(body) => broken(format!("{seen} with the body {body:?}")),
+        None => Ok(seen),
+    }
+}
+
+async fn get_stream(peer: &mut Peer) -> Verdict {
+    let head = match peer.http(Method::GET, &[], peer.patience.min(SHORT_WAIT)).await {
+        Ok(head) => head,
+        Err(Cause::Timeout(limit)) => {
+            return doubtful(format!(
+                "GET got no response within {}ms; flush the headers when the stream opens",
+                limit.as_millis()
+            ));
+        }
+        Err(cause) => return Err(peer.failure("GET", cause).await.into()),
+    };
+    match head.body {
+        None => Ok("GET got an event stream".into()),
+        Some(_) if head.status == 405 => Ok("GET got HTTP 405".into()),
+        Some(_) => broken(format!(
+            "GET got HTTP {} and no event stream; expected a stream or 405",
+            head.status
+        )),
+    }
+}
+
+async fn session_id(peer: &mut Peer) -> Verdict {
+    let id = peer.needs_session()?.as_bytes();
+    match id.iter().find(|byte| !byte.is_ascii_graphic()) {
+        Some(byte) => broken(format!(
+            "the session id has the byte {byte:#04x}; only 0x21 to 0x7e are allowed"
+        )),
+        None => Ok(format!("it has {} visible characters", id.len())),
+    }
+}
+
+async fn missing_session(peer: &mut Peer) -> Verdict {
+    peer.needs_session()?;
+    let head = peer.head_with(SESSION_HEADER, None).await?;
+    if head.refusal.is_none() {
+        return skipped("the server does not require its session id");
+    }
+    expect_status("a request without the session id", &head, 400)
+}
+
+async fn ended_session(peer: &mut Peer) -> Verdict {
+    peer.needs_session()?;
+    let deleted = peer.fetch(Method::DELETE, &[]).await?;
+    if deleted.refusal.is_some() {
+        return skipped(format!("DELETE got HTTP {}, so the session did not end", deleted.status));
+    }
+    let exchange = peer.ask_anything().await?;
+    peer.session = None;
+    exchange.expect("a request in a deleted session", Some(404), None)
+}
+
+async fn version_header(peer: &mut Peer) -> Verdict {
+    let head = peer.head_with(VERSION_HEADER, Some(NO_SUCH_REVISION)).await?;
+    expect_status(&format!("MCP-Protocol-Version: {NO_SUCH_REVISION}"), &head, 400)
+}
+
+/// No connection opens without the event. `unopened` reports this check where it is missing.
+async fn sse_endpoint(_: &mut Peer) -> Verdict {
+    Ok("the handshake was posted to it".into())
+}
+
+async fn header_mismatch(peer: &mut Peer) -> Verdict {
+    let earlier = Some(Revision::NEWEST_LEGACY.name());
+    let mut trials = vec![
+        ("no Mcp-Method", peer.plain_request().with_header("mcp-method", None)),
+        (
+            "a wrong Mcp-Method",
+            peer.plain_request().with_header("mcp-method", Some("mcpcanary/other")),
+        ),
+        (
+            "a version header that differs from the body",
+            peer.plain_request().with_header(VERSION_HEADER, earlier),
+        ),
+    ];
+    // A server that has earlier revisions may take such a request for one of theirs.
+    if peer.is_modern_only {
+        trials.push(("no version header", peer.plain_request().with_header(VERSION_HEADER, None)));
+    }
+    let named = [
+        ("prompts", "prompts/get", json!({ "name": NO_SUCH_PROMPT })),
+        ("resources", "resources/read", json!({ "uri": NO_SUCH_RESOURCE })),
+    ];
+    if let Some((_, method, params)) = named.iter().find(|(needed, ..)| peer.declares(needed)) {
+        for (what, name) in [("no Mcp-Name", None), ("a wrong Mcp-Name", Some("mcpcanary-other"))] {
+            trials.push((what, peer.request(method, params.clone()).with_header("mcp-name", name)));
+        }
+    }
+    let (mut faults, seen) =
+        (Faults::default(), format!("all {} requests were refused", trials.len()));
+    for (what, request) in trials {
+        let exchange = peer.send(request).await?;
+        if let Err(Miss::Broken(fault)) = exchange.expect(what, Some(400), Some(HEADER_MISMATCH)) {
+            faults.add(fault);
+        }
+    }
+    faults.or(seen)
+}
+
+async fn legacy_verbs(peer: &mut Peer) -> Verdict {
+    if !peer.is_modern_only {
+        return skipped("the server speaks earlier revisions too");
+    }
+    let as_before = [(VERSION_HEADER, None)];
+    for verb in [Method::GET, Method::DELETE] {
+        expect_status(verb.as_str(), &peer.fetch(verb.clone(), &as_before).await?, 405)?;
+    }
+    Ok("both got HTTP 405".into())
+}
