@@ -145,7 +145,7 @@ impl Ledger {
         if is_batch && revision != Revision::V2025_03_26 {
             self.note(Topic::Envelope, Some(format!("{revision} has no batches: {}", quote())));
         }
-        messages.into_iter().map(|message| self.judged(message, revision)).collect()
+        messages.into_iter().map(|message| self.judged(message)).collect()
     }
 
     /// A JSON log line, or a gateway's error page, may well have an `id` or an `error`.
@@ -155,7 +155,7 @@ impl Ledger {
         has("jsonrpc") || (is_reply && !self.connection.in_refusal)
     }
 
-    fn judged(&mut self, mut message: Value, revision: Revision) -> Value {
+    fn judged(&mut self, mut message: Value) -> Value {
         let fault = envelope_fault(&message).map(|what| format!("{what}: {}", shown(&message)));
         self.note(Topic::Envelope, fault);
         let is_log = message["method"] == "notifications/message";
