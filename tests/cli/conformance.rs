@@ -29,7 +29,8 @@ fn cases(report: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn standing(case: &Value) -> &'static str {
-    let has_failed = case["checks"].as_array().unwrap().iter().any(|check| check["passed"] == false);
+    let has_failed =
+        case["checks"].as_array().unwrap().iter().any(|check| check["passed"] == false);
     match () {
         () if has_failed || case["error"].is_string() => "fails",
         () if case["skipReason"].is_string() => "skipped",
@@ -44,7 +45,12 @@ fn ids(report: &Value, wanted: &str) -> BTreeSet<String> {
 }
 
 fn variants(report: &Value) -> Vec<&str> {
-    report["files"].as_array().unwrap().iter().map(|suite| suite["variant"].as_str().unwrap()).collect()
+    report["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|suite| suite["variant"].as_str().unwrap())
+        .collect()
 }
 
 /// The ids in the manual, which a unit test holds to the tables.
@@ -69,13 +75,16 @@ fn breaks(mode: &str, revision: &str, over: Over, verdict: &str, words: &str) {
     let output = match over {
         Stdio => over_stdio("nonconforming", &[mode], &flags),
         Http => over_http("nonconforming", &[mode], &flags),
-        With(args, more) => over_http("nonconforming", &[&[mode], args].concat(), &[&flags, more].concat()),
+        With(args, more) => {
+            over_http("nonconforming", &[&[mode], args].concat(), &[&flags, more].concat())
+        }
     };
     let (report, id) = (output.json(), mode.split('/').next().unwrap());
     let case = cases(&report).find(|case| case["id"] == id).unwrap_or_else(|| panic!("{report:#}"));
     assert_eq!(standing(case), verdict, "{case:#}");
     assert!(case.to_string().contains(words) && case.to_string().contains(revision), "{case:#}");
-    let others: Vec<_> = cases(&report).filter(|case| standing(case) == "fails" && case["id"] != id).collect();
+    let others: Vec<_> =
+        cases(&report).filter(|case| standing(case) == "fails" && case["id"] != id).collect();
     assert!(others.is_empty(), "{others:#?}");
     output.exits((verdict == "fails").into());
 }
@@ -180,8 +189,14 @@ fn every_check_passes_on_a_sound_server_and_none_complains() {
         (over_http("showcase", &OAUTH, &strict(&TOKEN)), &[LEGACY, MODERN]),
         (over_http("showcase", &["--era", "modern"], &strict(&[])), &[MODERN]),
         (over_http("nonconforming", &["sound/sse"], &strict(&[])), &[LEGACY]),
-        (over_http("nonconforming", &["sound/resuming", "--era", "legacy"], &strict(&[])), &[LEGACY]),
-        (over_stdio("nonconforming", &["sound/talkative", "--era", "legacy"], &strict(&[])), &[LEGACY]),
+        (
+            over_http("nonconforming", &["sound/resuming", "--era", "legacy"], &strict(&[])),
+            &[LEGACY],
+        ),
+        (
+            over_stdio("nonconforming", &["sound/talkative", "--era", "legacy"], &strict(&[])),
+            &[LEGACY],
+        ),
     ];
     let mut passed = BTreeSet::new();
     for (output, eras) in runs {
@@ -242,5 +257,8 @@ fn a_server_that_does_not_open_is_red_with_its_cause() {
 #[test]
 fn a_locked_server_is_red_and_its_challenge_is_still_checked() {
     let output = over_http("showcase", &["--oauth"], &["--json"]).exits(1).says("mcpcanary login");
-    assert_eq!(Vec::from_iter(ids(&output.json(), "passes")), ["invalid-token", "resource-metadata"]);
+    assert_eq!(
+        Vec::from_iter(ids(&output.json(), "passes")),
+        ["invalid-token", "resource-metadata"]
+    );
 }

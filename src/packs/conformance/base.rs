@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::check::{Check, Connection, Level, MUST, STDIO, ask, since};
 use super::ledger::Topic;
+use super::message::shown;
 use super::peer::{Carrier, MOMENT, Peer, SHORT_WAIT};
 use super::verdict::{Miss, Verdict, broken};
 use crate::mcp::{Revision, RpcError};
@@ -39,7 +40,6 @@ pub const CHECKS: &[Check] = &[
         id: "reply-ids",
         title: "numeric and string ids come back unchanged, once",
         section: "Base Protocol: Responses",
-        connection: Connection::Own,
         ask: ask!(string_ids),
         watch: Some(Topic::Ids),
         ..MUST
@@ -137,7 +137,7 @@ async fn broken_json(peer: &mut Peer) -> Verdict {
         Some(message) => Some(message.clone()),
         None => peer.listen(MOMENT, is_error).await.ok(),
     };
-    match error.map(|message| super::message::shown(&message["error"]["code"])) {
+    match error.map(|message| shown(&message["error"]["code"])) {
         Some(code) if code == PARSE_ERROR.to_string() => Ok(format!("it got error {code}")),
         Some(code) => broken(format!("broken JSON got error {code}; expected {PARSE_ERROR}")),
         None => broken(format!("broken JSON was ignored; expected error {PARSE_ERROR}")),

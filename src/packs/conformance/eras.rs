@@ -59,7 +59,7 @@ impl Era {
             .filter(|legacy| !legacy.is_told_to_go_modern())
             .map(|legacy| legacy.peer.startup);
         let timeout =
-            started.map_or(options.timeout, |time| options.timeout.min(3 * time + SHORT_WAIT));
+            started.map_or(options.timeout, |time| options.timeout.min(5 * time + SHORT_WAIT));
         let mut era =
             Self::open(server, &session::Options { timeout, ..options.clone() }, Revision::NEWEST)
                 .await;

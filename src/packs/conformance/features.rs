@@ -42,7 +42,6 @@ pub const CHECKS: &[Check] = &[
         id: "prompt-arguments",
         title: "a missing required argument gets -32602",
         section: "Prompts: Error Handling",
-        connection: Connection::Own,
         ask: ask!(prompt_arguments),
         ..SHOULD
     },

@@ -15,6 +15,7 @@ mod message;
 mod modern;
 mod peer;
 mod shapes;
+mod talk;
 mod tools;
 mod verdict;
 mod web;

@@ -12,6 +12,7 @@ use super::peer::{Carrier, MOMENT, Peer, SHORT_WAIT};
 use super::verdict::{Faults, Verdict, broken, skipped};
 use super::web::HEADER_MISMATCH;
 use crate::mcp::{Listing, RpcError};
+use crate::session::Failure;
 
 const UNSUPPORTED_VERSION: i64 = -32022;
 const LISTEN: &str = "subscriptions/listen";
@@ -32,7 +33,6 @@ pub const CHECKS: &[Check] = &[
         title: "an unknown revision gets -32022 and the supported ones",
         revisions: MODERN,
         section: "Versioning: Protocol Version Negotiation",
-        connection: Connection::Own,
         ask: ask!(unknown_version),
         ..MUST
     },
@@ -215,7 +215,7 @@ async fn subscription(peer: &mut Peer) -> Verdict {
 
 async fn shutdown(peer: &mut Peer) -> Verdict {
     let limit = peer.options.timeout.min(SHORT_WAIT);
-    match peer.wire().map_err(crate::session::Failure::from)?.exits_unasked(limit).await {
+    match peer.wire().map_err(Failure::from)?.exits_unasked(limit).await {
         true => Ok("it exited".into()),
         false => broken(format!("it still ran {}ms after its stdin closed", limit.as_millis())),
     }
