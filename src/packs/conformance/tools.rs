@@ -1,6 +1,7 @@
 //! What the list of tools says. None is ever called.
 
 use std::collections::{BTreeSet, HashSet};
+use std::panic::resume_unwind;
 
 use serde_json::Value;
 
@@ -11,6 +12,7 @@ use super::peer::Peer;
 use super::verdict::{Faults, Miss, Verdict, broken, doubtful, skipped};
 use crate::finding::Severity;
 use crate::mcp::{Catalog, Listing, Revision, Tool};
+use crate::rules::tools::Origin;
 use crate::rules::{self, quoted};
 use crate::wording::{count, listed};
 
@@ -76,10 +78,13 @@ async fn each_tool(peer: &mut Peer, mut fault: impl FnMut(Tool) -> Option<String
 async fn by_lint_rule(peer: &mut Peer, rule: &str) -> Verdict {
     let tools: Vec<Value> = peer.pages(Listing::Tools).await?.items().cloned().collect();
     let seen = format!("judged on {}", count(tools.len(), "tool"));
-    let catalog = Catalog { tools, ..Catalog::default() };
-    let server =
-        rules::tools::Server { name: "", catalog: &catalog, origin: rules::tools::Origin::Live };
-    let findings = rules::tools::check(&[server], &[]).into_iter();
+    let lint = move || {
+        let (catalog, origin) = (&Catalog { tools, ..Catalog::default() }, Origin::Live);
+        rules::tools::check(&[rules::tools::Server { name: "", catalog, origin }], &[])
+    };
+    // A blocked runtime would miss that the server closed an idle connection, and use it again.
+    let findings = tokio::task::spawn_blocking(lint).await;
+    let findings = findings.unwrap_or_else(|error| resume_unwind(error.into_panic())).into_iter();
     let errors = findings.filter(|found| found.rule == rule && found.severity == Severity::Error);
     Faults::from_iter(errors.map(|found| found.message)).or(seen)
 }
