@@ -74,7 +74,12 @@ pub fn report(recording: &Recording, least_percent: Option<f64>, outcome: &mut O
         }
         rows.extend((!all.is_empty()).then_some(row));
     }
-    let gaps = gaps(recording);
+    let mut gaps = gaps(recording);
+    let suites = outcome.run.iter().flat_map(|run| &run.suites);
+    let unreached = suites.filter(|it| {
+        it.server_name.is_none() && it.cases.iter().any(|case| case.status() == Status::Errored)
+    });
+    gaps.extend(unreached.map(|suite| format!("the server of {} did not answer", suite.title())));
     let status = if least_percent.is_some() { Status::Failed } else { Status::Warned };
     let incomplete = |gap| Row::paragraph(&format!("the count is incomplete: {gap}"));
     rows.extend(gaps.iter().map(|gap| incomplete(gap).with_status(status)));
