@@ -3,8 +3,6 @@
 //! The command line is the interface; this library exposes only its entry point.
 //! `docs/architecture.md` explains the layers.
 
-#![allow(dead_code, unused_imports)]
-
 mod assertion;
 mod cli;
 mod commands;

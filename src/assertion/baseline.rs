@@ -39,7 +39,7 @@ pub fn standing_checks(
 }
 
 /// What clients would refuse in the result of a call, a resource or a prompt.
-pub fn shape_fault(view: &View) -> Option<String> {
+fn shape_fault(view: &View) -> Option<String> {
     let result = view.reply.result()?;
     let field = match view.kind {
         Kind::Call => "content",

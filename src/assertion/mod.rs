@@ -11,9 +11,9 @@ mod snapshot;
 mod toolbox;
 mod view;
 
-pub use baseline::{expects_error, shape_fault, standing_checks};
+pub use baseline::{expects_error, standing_checks};
 pub use evaluate::evaluate;
-pub use expectation::{Bound, Expectation, Items, Matcher, Operand, Test};
+pub use expectation::{Bound, Expectation, Items, Matcher, Test};
 pub use json_path::JsonPath;
 pub use snapshot::snapshot_of;
 pub use toolbox::{KnownTool, Toolbox};

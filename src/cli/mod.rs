@@ -9,8 +9,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{self, Context};
-use crate::finding::Problems;
-use crate::outcome::{Diagnosis, Outcome};
+use crate::outcome::Outcome;
 use crate::report::Reporter;
 use output::OutputArgs;
 

@@ -1,12 +1,12 @@
 //! YAML 1.2 to the spanned tree, and values back to YAML.
+//!
+//! The tree is built from the parser's events, which carry positions without a detour through serde.
 
-use std::fmt;
+use std::collections::{HashMap, HashSet};
 
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
-use serde_saphyr::budget::BudgetBreach;
-use serde_saphyr::{
-    Budget, Location, NonFiniteFloatPolicy, Options, Spanned, UserMessageFormatter,
+use serde_saphyr::granit_parser::{
+    ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag,
 };
 
 use super::{Data, Entry, Node, SyntaxError};
@@ -14,132 +14,214 @@ use crate::source::Span;
 
 const MAX_DEPTH: usize = 64;
 /// Room for a shared block in every drill of a large file, yet a bomb is refused at once.
-const ALIASED_NODES_PER_BYTE: usize = 4;
 const ALIASED_NODES_IN_ANY_FILE: usize = 20_000;
+const ALIASED_NODES_PER_BYTE: usize = 4;
+const ALIASED_NODES_AT_MOST: usize = 2_000_000;
+const MERGE_KEY: &str = "<<";
+
+struct Builder<'a> {
+    text: &'a str,
+    events: Parser<'a, StrInput<'a>>,
+    anchors: HashMap<usize, Node>,
+    copies_left: usize,
+}
 
 pub fn parse(text: &str) -> Result<Node, SyntaxError> {
-    let parsed = serde_saphyr::from_str_with_options::<Option<Node>>(text, options(text.len()));
-    let root = parsed.map_err(|error| SyntaxError {
-        offset: error.location().map_or(0, |at| offset_of(at, text)),
-        message: describe(&error),
-    })?;
-    Ok(root.unwrap_or(Node { span: 0..0, data: Data::Null }))
-}
-
-fn options(length: usize) -> Options {
-    let mut budget = Budget::default();
-    budget.max_depth = MAX_DEPTH;
-    budget.enforce_alias_anchor_ratio = false;
-    // The size of the file and the limit on aliased nodes already bound these.
-    budget.max_events = usize::MAX;
-    budget.max_nodes = usize::MAX;
-    budget.max_aliases = usize::MAX;
-    budget.max_merge_keys = usize::MAX;
-    let mut options = Options::default();
-    options.budget = Some(budget);
-    options.alias_limits.max_total_replayed_events =
-        ALIASED_NODES_IN_ANY_FILE + length * ALIASED_NODES_PER_BYTE;
-    options.strict_booleans = true;
-    options.lowercase_radix_prefixes_only = true;
-    options.allow_numeric_underscores = false;
-    options.non_finite_float_policy = NonFiniteFloatPolicy::PassThrough;
-    options.with_snippet = false;
-    options
-}
-
-fn offset_of(location: Location, text: &str) -> usize {
-    let span = location.span();
-    let by_characters = || text.char_indices().nth(span.offset() as usize).map(|(at, _)| at);
-    let offset = span.byte_offset().map(|at| at as usize).or_else(by_characters);
-    offset.unwrap_or(text.len())
-}
-
-fn describe(error: &serde_saphyr::Error) -> String {
-    if let Some(BudgetBreach::Depth { .. }) = error.budget_breach() {
-        return format!("nested deeper than the limit of {MAX_DEPTH} levels");
-    }
-    let message = error.without_snippet().render_with_formatter(&UserMessageFormatter);
-    // The position is shown separately.
-    message.split(" at line ").next().unwrap_or_default().to_owned()
-}
-
-fn span_of<T>(spanned: &Spanned<T>) -> Span {
-    let span = spanned.defined.span();
-    let start = span.byte_offset().unwrap_or(0) as usize;
-    start..start + span.byte_len().unwrap_or(0) as usize
-}
-
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let spanned = Spanned::<Data>::deserialize(deserializer)?;
-        Ok(Node { span: span_of(&spanned), data: spanned.value })
+    let copies_left = (ALIASED_NODES_IN_ANY_FILE + text.len() * ALIASED_NODES_PER_BYTE)
+        .min(ALIASED_NODES_AT_MOST);
+    let mut builder =
+        Builder { text, events: Parser::new_from_str(text), anchors: HashMap::new(), copies_left };
+    let mut root = Node { span: 0..0, data: Data::Null };
+    loop {
+        match builder.next()? {
+            (Event::StreamEnd { .. }, _) => return Ok(root),
+            (event, span) if event.is_node() => match builder.node(event, span, 0)? {
+                empty if empty.is_null() => {}
+                second if !root.is_null() => {
+                    return refuse(&second.span, "a second document starts here; a file holds one");
+                }
+                first => root = first,
+            },
+            _ => {}
+        }
     }
 }
 
-impl<'de> Deserialize<'de> for Data {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(DataVisitor)
+fn refuse<T>(span: &Span, message: impl Into<String>) -> Result<T, SyntaxError> {
+    Err(SyntaxError { offset: span.start, message: message.into() })
+}
+
+fn too_deep() -> String {
+    format!("nested deeper than the limit of {MAX_DEPTH} levels")
+}
+
+impl<'a> Builder<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Span), SyntaxError> {
+        match self.events.next() {
+            Some(Ok((event, span))) => Ok((event, span.byte_range().unwrap_or_default())),
+            Some(Err(error)) => Err(self.explain(&error)),
+            None => refuse(&(self.text.len()..self.text.len()), "the file ends too early"),
+        }
+    }
+
+    fn explain(&self, error: &ScanError) -> SyntaxError {
+        let offset = self.text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
+        match error.kind() {
+            ErrorKind::RecursionLimitExceeded => SyntaxError { offset, message: too_deep() },
+            // The parser points at the value before the tab.
+            ErrorKind::TabInPlainScalar => SyntaxError {
+                offset: offset + self.text[offset..].find('\t').unwrap_or(0),
+                message: "indent with spaces, not tabs".into(),
+            },
+            _ => SyntaxError { offset, message: error.info() },
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, SyntaxError> {
+        if depth > MAX_DEPTH {
+            return refuse(&span, too_deep());
+        }
+        if event.tag().is_some_and(Tag::is_custom) {
+            return refuse(
+                &span,
+                "a word that starts with `!` is a tag in YAML; quote it if it is text",
+            );
+        }
+        let anchor = event.anchor_id();
+        let data = match event {
+            Event::Alias { anchor_id, .. } => {
+                let Some(node) = self.anchors.get(&anchor_id) else {
+                    return refuse(&span, "an alias stands inside its own anchor");
+                };
+                return copy(node, depth, &mut self.copies_left, &span);
+            }
+            Event::Scalar { value, style, tag, .. } => {
+                let is_text = !matches!(style, ScalarStyle::Plain { .. })
+                    || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                let typed = if is_text { None } else { resolve(&value, &span)? };
+                typed.unwrap_or_else(|| Data::String(value.into_owned()))
+            }
+            Event::SequenceStart { .. } => {
+                let mut items = Vec::new();
+                while let Some(item) = self.child(depth)? {
+                    items.push(item);
+                }
+                Data::List(items)
+            }
+            _ => Data::Map(self.entries(depth)?),
+        };
+        let node = Node { span, data };
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, copy(&node, depth, &mut self.copies_left, &node.span)?);
+        }
+        Ok(node)
+    }
+
+    /// The next node of a list or mapping, or `None` at its end.
+    fn child(&mut self, depth: usize) -> Result<Option<Node>, SyntaxError> {
+        let (event, span) = self.next()?;
+        event.is_node().then(|| self.node(event, span, depth + 1)).transpose()
+    }
+
+    fn entries(&mut self, depth: usize) -> Result<Vec<Entry>, SyntaxError> {
+        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        while let Some(Node { span: key_span, data }) = self.child(depth)? {
+            let key = match data {
+                Data::String(key) => key,
+                Data::List(_) | Data::Map(_) => {
+                    return refuse(
+                        &key_span,
+                        "a key must be text; quote a value that holds braces, such as \"${{ name }}\"",
+                    );
+                }
+                _ => self.text.get(key_span.clone()).unwrap_or_default().to_owned(),
+            };
+            let value =
+                self.child(depth)?.unwrap_or(Node { span: key_span.clone(), data: Data::Null });
+            if key == MERGE_KEY && self.text.get(key_span.clone()) == Some(MERGE_KEY) {
+                merge(value, &mut merged)?;
+            } else {
+                entries.push(Entry { key, key_span, value });
+            }
+        }
+        if let Some(repeated) = repeated(&entries) {
+            return refuse(
+                &repeated.key_span,
+                "duplicate key: each key of a mapping must be unique",
+            );
+        }
+        if !merged.is_empty() {
+            let mut taken: HashSet<String> =
+                entries.iter().map(|entry| entry.key.clone()).collect();
+            entries.extend(merged.into_iter().filter(|entry| taken.insert(entry.key.clone())));
+        }
+        Ok(entries)
     }
 }
 
-struct DataVisitor;
-
-impl<'de> Visitor<'de> for DataVisitor {
-    type Value = Data;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value that JSON can hold")
+fn merge(value: Node, merged: &mut Vec<Entry>) -> Result<(), SyntaxError> {
+    match value.data {
+        Data::Map(entries) => merged.extend(entries),
+        Data::List(items) => items.into_iter().try_for_each(|item| merge(item, merged))?,
+        _ => return refuse(&value.span, "`<<` takes a mapping, or a list of them"),
     }
+    Ok(())
+}
 
-    fn visit_unit<E>(self) -> Result<Data, E> {
-        Ok(Data::Null)
+fn repeated(entries: &[Entry]) -> Option<&Entry> {
+    let mut sorted: Vec<&Entry> = entries.iter().collect();
+    sorted.sort_by_key(|entry| &entry.key);
+    sorted.windows(2).find(|pair| pair[0].key == pair[1].key).map(|pair| pair[1])
+}
+
+/// A copy of `node` for use at `depth`, paid for out of `left`.
+fn copy(node: &Node, depth: usize, left: &mut usize, at: &Span) -> Result<Node, SyntaxError> {
+    fn pay(node: &Node, depth: usize, left: &mut usize) -> Option<()> {
+        let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
+        let bytes = keys + node.as_str().map_or(0, str::len);
+        *left = left.checked_sub(1 + bytes / size_of::<Entry>()).filter(|_| depth <= MAX_DEPTH)?;
+        let mut children =
+            node.items().iter().chain(node.entries().iter().map(|entry| &entry.value));
+        children.try_for_each(|child| pay(child, depth + 1, left))
     }
-
-    fn visit_none<E>(self) -> Result<Data, E> {
-        Ok(Data::Null)
+    match pay(node, depth, left) {
+        Some(()) => Ok(node.clone()),
+        None => refuse(at, "the aliases expand past the limit on size or depth"),
     }
+}
 
-    fn visit_bool<E>(self, flag: bool) -> Result<Data, E> {
-        Ok(Data::Bool(flag))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Data, E> {
-        Ok(Data::Number(number.into()))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Data, E> {
-        Ok(Data::Number(number.into()))
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Data, E> {
+/// What a plain scalar is in the core schema, unless it is text.
+fn resolve(text: &str, span: &Span) -> Result<Option<Data>, SyntaxError> {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let in_radix = |prefix, radix| {
+        u64::from_str_radix(
+            text.strip_prefix(prefix).filter(|digits| !digits.starts_with('+'))?,
+            radix,
+        )
+        .ok()
+    };
+    let float = match text {
+        "" | "~" | "null" | "Null" | "NULL" => return Ok(Some(Data::Null)),
+        "true" | "True" | "TRUE" => return Ok(Some(Data::Bool(true))),
+        "false" | "False" | "FALSE" => return Ok(Some(Data::Bool(false))),
+        _ if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') => return Ok(None),
+        _ if let Some(whole) = text.parse().ok().or(in_radix("0x", 16)).or(in_radix("0o", 8)) => {
+            return Ok(Some(Data::Number(whole.into())));
+        }
+        _ if let Ok(negative) = text.parse::<i64>() => {
+            return Ok(Some(Data::Number(negative.into())));
+        }
+        _ if unsigned.eq_ignore_ascii_case(".inf") || text.eq_ignore_ascii_case(".nan") => f64::NAN,
+        _ if let Ok(float) = text.parse() => float,
+        _ => return Ok(None),
+    };
+    match Number::from_f64(float) {
         // `1e3` and `5.0` travel as integers, as they do from JavaScript.
-        if number.fract() == 0.0 && number.abs() < 2f64.powi(53) {
-            return self.visit_i64(number as i64);
+        Some(_) if float.fract() == 0.0 && float.abs() < 2f64.powi(53) => {
+            Ok(Some(Data::Number((float as i64).into())))
         }
-        let finite = Number::from_f64(number).map(Data::Number);
-        finite.ok_or_else(|| E::custom("JSON has no infinity or NaN; quote it if it is text"))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Data, E> {
-        Ok(Data::String(text.to_owned()))
-    }
-
-    fn visit_string<E>(self, text: String) -> Result<Data, E> {
-        Ok(Data::String(text))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Data, A::Error> {
-        let items = std::iter::from_fn(|| list.next_element().transpose());
-        items.collect::<Result<_, _>>().map(Data::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
-        let mut entries = Vec::with_capacity(2);
-        while let Some(key) = map.next_key::<Spanned<String>>()? {
-            let key_span = span_of(&key);
-            entries.push(Entry { key: key.value, key_span, value: map.next_value()? });
-        }
-        Ok(Data::Map(entries))
+        Some(number) => Ok(Some(Data::Number(number))),
+        None => refuse(span, "JSON has no infinity or NaN; quote it if it is text"),
     }
 }
 
@@ -171,5 +253,35 @@ pub fn inline_text(text: &str) -> String {
     } else {
         // A JSON string is a YAML string.
         crate::secrets::inert_json(&Value::from(text).to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn scalars_and_merges_follow_the_core_schema() {
+        let text = "a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}\n1.0: [no, 1_0, 010, 0x1f, 1e3, -2, .5, 1.2.3, ~, '7', !!str 8, 2024-11-05]\nc:";
+        let scalars =
+            json!(["no", "1_0", 10, 31, 1000, -2, 0.5, "1.2.3", null, "7", "8", "2024-11-05"]);
+        assert_eq!(
+            parse(text).unwrap().to_value(),
+            json!({ "a": { "x": 1, "y": 2 }, "b": { "y": 3, "x": 1 }, "1.0": scalars, "c": null })
+        );
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_text_is_read_back_as_it_was_written(text in "(?s).{0,12}|[ -~]{0,6}|[-+.0-9exo<]{1,4}") {
+            let value = json!({ text.clone(): [text] });
+            prop_assert_eq!(parse(&inline(&value)).unwrap().to_value(), value);
+        }
     }
 }

@@ -21,7 +21,7 @@ mod workspace;
 mod write;
 
 pub use blame::blame;
-pub use board::{Board, Posted};
+pub use board::Board;
 pub use connection::Connection;
 pub use discover::{discover, is_drill_file};
 pub use execute::{Attempt, attempt};

@@ -38,7 +38,6 @@ use std::time::Duration;
 pub use answers::{Capabilities, Scripted};
 pub use failure::{Cause, Failure, HttpRefusal};
 pub use inspect::{Inspection, inspect};
-pub use listing::Listed;
 pub use request::{Deadline, Remarks, Session};
 pub use runtime::block_on;
 pub use trace::{Direction, Observer, Trace};

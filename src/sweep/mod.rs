@@ -15,5 +15,5 @@ pub use health::Health;
 pub use journal::Journal;
 pub use registry::{OFFICIAL_URL, in_registry};
 pub use table::outcome;
-pub use target::{Selection, Target, Targets};
+pub use target::{Selection, Target};
 pub use visitor::Visitor;
