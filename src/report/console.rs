@@ -35,10 +35,6 @@ impl Console {
         Self { stream, colored, buffer: String::new(), after_text: false }
     }
 
-    pub fn is_colored(&self) -> bool {
-        self.colored
-    }
-
     /// Text that the caller has made safe.
     pub fn raw(&mut self, text: &str) -> &mut Self {
         self.buffer.push_str(text);

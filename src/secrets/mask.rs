@@ -147,15 +147,7 @@ pub fn secret_spans(text: &str) -> Vec<Range<usize>> {
         spans
             .extend(found.filter(|span| span.len() >= SHORTEST_INSIDE_WORDS || stands_alone(span)));
     }
-    spans.sort_by_key(|span| span.start);
-    spans.dedup_by(|next, kept| {
-        let overlaps = next.start <= kept.end;
-        if overlaps {
-            kept.end = kept.end.max(next.end);
-        }
-        overlaps
-    });
-    spans
+    detect::joined(spans)
 }
 
 pub fn mask(text: &str) -> Cow<'_, str> {

@@ -11,10 +11,11 @@ use tokio::task::JoinSet;
 
 use super::failure::{Cause, Failure};
 use super::handshake::{Greeted, greet};
+use super::origin;
 use super::process::Process;
 use super::request::{Deadline, Session};
 use super::tap::Tap;
-use super::web::{self, Web};
+use super::web::Web;
 use super::{Options, http, sse, stdio};
 use crate::mcp::{Launch, Remote, Revision, Server, Target, Transport};
 
@@ -131,7 +132,7 @@ impl Link {
         url: &str,
         deadline: Deadline,
     ) -> Result<(), Cause> {
-        let address = web::address(&crate::mcp::http_url(url).map_err(Cause::BadRequest)?);
+        let address = origin::address(&crate::mcp::http_url(url).map_err(Cause::BadRequest)?);
         if let Ok(Ok(_)) = deadline.within(TcpStream::connect(&address)).await {
             return Err(Cause::PortTaken(url.to_owned()));
         }

@@ -63,7 +63,7 @@ pub enum Cause {
         reason: Unreachable,
         detail: String,
     },
-    Http(HttpRefusal),
+    Http(Box<HttpRefusal>),
     NotMcp {
         content_type: String,
         body: String,

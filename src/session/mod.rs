@@ -19,6 +19,7 @@ mod lines;
 mod listing;
 mod noise;
 pub mod oauth;
+mod origin;
 mod process;
 pub mod raw;
 mod request;

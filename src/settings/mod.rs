@@ -19,7 +19,6 @@ const FORMAT_VERSION: u64 = 1;
 
 #[derive(Debug, Default)]
 pub struct Settings {
-    pub path: Option<PathBuf>,
     pub server: Option<ServerBlock>,
     pub jobs: Option<usize>,
     pub reuse: bool,
@@ -38,7 +37,7 @@ impl Settings {
     fn read(reader: &mut Reader, root: &Node) -> Option<Self> {
         let path = reader.source.path.clone();
         if root.is_null() {
-            return Some(Self { path: Some(path), ..Self::default() });
+            return Some(Self::default());
         }
         check_version(reader, Fields(root))?;
         let fields = reader.fields(root, "the settings", &["version", "server", "run", "lint"])?;
@@ -56,7 +55,6 @@ impl Settings {
                 .filled("lint")
                 .and_then(|entry| LintSettings::read(reader, entry))
                 .unwrap_or_default(),
-            path: Some(path),
         })
     }
 }

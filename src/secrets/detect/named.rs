@@ -120,15 +120,7 @@ pub fn sensitive(text: &str) -> Vec<Range<usize>> {
     let mut spans: Vec<_> = values.filter(|value| !is_open(&text[value.clone()])).collect();
     spans.extend(shaped(text).into_iter().map(|found| found.span));
     spans.extend(runs(text, b"+-").filter(|run| run.len() >= 24 && is_random(&text[run.clone()])));
-    spans.sort_by_key(|span| span.start);
-    spans.dedup_by(|next, kept| {
-        let overlaps = next.start <= kept.end;
-        if overlaps {
-            kept.end = kept.end.max(next.end);
-        }
-        overlaps
-    });
-    spans
+    super::joined(spans)
 }
 
 /// `text` with everything masked that may be a secret.

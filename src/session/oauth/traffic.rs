@@ -11,6 +11,7 @@ use super::problem;
 use crate::mcp::{self, Remote};
 use crate::outcome::Diagnosis;
 use crate::secrets::{self, excerpt};
+use crate::session::origin;
 use crate::session::tap::Tap;
 use crate::session::web::{self, Web};
 use crate::session::{Cause, Deadline, Failure, Options, limits};
@@ -109,7 +110,7 @@ pub fn endpoint(server: &Url, named: &str) -> Result<Url, Cause> {
     let Ok(url) = mcp::http_url(named) else {
         return refuse("which is no HTTP address");
     };
-    match (web::is_loopback(&url), web::is_loopback(server)) {
+    match (origin::is_loopback(&url), origin::is_loopback(server)) {
         (true, false) => refuse("which is on this machine while the server is not"),
         (false, _) if url.scheme() == "http" && server.scheme() == "https" => {
             refuse("which would get credentials without TLS")
