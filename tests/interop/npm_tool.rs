@@ -53,7 +53,12 @@ fn theirs(project: &Project, args: &[&str]) -> Output {
 fn agree(project: &Project, args: &[&str], code: i32) {
     let (theirs, ours) = (theirs(project, args).exits(code), project.run(args).exits(code));
     if args.contains(&"--json") {
-        let gap = gap("", &theirs.json(), &ours.json());
+        let mut wanted = theirs.json();
+        // It puts a line of its own wording among the server's.
+        if let Some(Value::Array(lines)) = wanted.get_mut("stderrTail") {
+            lines.retain(|line| !line.as_str().unwrap().starts_with("transport error:"));
+        }
+        let gap = gap("", &wanted, &ours.json());
         assert_eq!(gap, None, "theirs: {}\nours: {}", theirs.stdout, ours.stdout);
     }
 }
