@@ -41,7 +41,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        hash=$(find Cargo.toml Cargo.lock src -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)
+        hash=$(find ./*.toml Cargo.lock src -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)
         echo "hash=$hash" >>"$GITHUB_OUTPUT"
 
     - id: cache

@@ -1,6 +1,6 @@
 //! The official conformance suite, with the real binary as its client.
 //!
-//! docs/protocol-conformance.md gives the counts and what is left out; this holds it to them.
+//! docs/protocol-conformance.md gives the counts; this holds it to them.
 
 use std::fs;
 
@@ -19,7 +19,9 @@ fn failure(revision: &str, scenario: &str) -> Option<String> {
     suite.arg(installed(&format!("{SUITE}/dist/index.js")));
     suite.args(["client", "--command", &client, "--scenario", scenario, "--force"]);
     let output = Output::of(suite.args(["--spec-version", revision, "--timeout", "120000"]));
-    let passed = output.code == 0 && output.text().contains("OVERALL: PASSED");
+    // The suite passes some scenarios in which the client sent nothing at all.
+    let checked = output.text().contains("Passed: ") && !output.text().contains("Passed: 0/");
+    let passed = output.code == 0 && checked && output.text().contains("OVERALL: PASSED");
     (!passed).then(|| format!("== {scenario}\n{}", output.text()))
 }
 
@@ -30,13 +32,11 @@ fn conforms(revision: &str) {
     let required: Vec<_> =
         requirements["client"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
 
-    let page = fs::read_to_string(repository("docs/protocol-conformance.md")).unwrap();
-    let left_out = page.split_once("## Left out").unwrap().1;
-    let tried: Vec<_> =
-        required.iter().filter(|name| !left_out.contains(&format!("`{name}`"))).collect();
-    let failures: Vec<_> = tried.iter().filter_map(|name| failure(revision, name)).collect();
+    let failures: Vec<_> = required.iter().filter_map(|name| failure(revision, name)).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
-    let row = format!("| {revision} | {} | {} |", tried.len(), required.len());
+
+    let page = fs::read_to_string(repository("docs/protocol-conformance.md")).unwrap();
+    let row = format!("| {revision} | {0} | {0} |", required.len());
     assert!(page.contains(&row), "the page lacks the row {row}");
 }
 

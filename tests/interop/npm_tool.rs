@@ -1,6 +1,6 @@
 //! The npm tool and ours on the same inputs: the same exit code, and all of its JSON in ours.
 //!
-//! The inputs avoid the differences that docs/migrating.md lists.
+//! The inputs avoid the differences that docs/from-npm.md lists.
 
 use serde_json::{Value, json};
 
@@ -27,7 +27,10 @@ fn gap(key: &str, theirs: &Value, ours: &Value) -> Option<String> {
     let same_type = std::mem::discriminant(theirs) == std::mem::discriminant(ours);
     let found = match (theirs, ours) {
         (Value::Object(theirs), Value::Object(_)) => {
-            theirs.iter().find_map(|(key, value)| gap(key, value, &ours[key]))
+            // `detail` is optional wording, which only a failed check needs.
+            let mut needed =
+                theirs.iter().filter(|(key, _)| *key != "detail" || ours["passed"] != true);
+            needed.find_map(|(key, value)| gap(key, value, &ours[key]))
         }
         (Value::Array(theirs), Value::Array(ours)) if OPEN.contains(&key) => {
             let mut unused: Vec<_> = ours.iter().collect();
@@ -59,7 +62,7 @@ fn agree(project: &Project, args: &[&str], code: i32) {
             lines.retain(|line| !line.as_str().unwrap().starts_with("transport error:"));
         }
         let gap = gap("", &wanted, &ours.json());
-        assert_eq!(gap, None, "theirs: {}\nours: {}", theirs.stdout, ours.stdout);
+        assert!(gap.is_none(), "{gap:?}\ntheirs: {wanted}\nours: {}", ours.json());
     }
 }
 
@@ -179,20 +182,31 @@ fn lint() {
         "plain": {"type": "http", "url": "http://mcp.example.com/mcp"},
     });
     let schema = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json";
-    let package = json!({"registryType": "npm", "version": 1});
+    let packages = json!([
+        {"registryType": "npm", "identifier": "Not Valid", "version": 1},
+        {"registryType": "pypi", "version": "1.0.0"},
+    ]);
     let cases = [
         (".mcp.json", json!({"mcpServers": {"fine": {"command": "node"}}}), 0),
         (".mcp.json", json!({"mcpServers": {}}), 0),
-        (".mcp.json", json!({"mcp_servers": {"a": {"command": "node"}}}), 1),
         (".mcp.json", json!({"mcpServers": servers}), 1),
         (".cursor/mcp.json", json!({"mcpServers": {"empty": {}}}), 1),
         (".vscode/mcp.json", json!({"servers": {"empty": {}}}), 1),
         ("server.json", json!({"$schema": schema, "description": "Short."}), 1),
-        ("server.json", json!({"$schema": schema, "name": "a b", "packages": [package]}), 1),
+        ("server.json", json!({"$schema": schema, "name": "a b", "packages": packages}), 1),
     ];
     for (name, content, code) in cases {
         agree(&real::project().file(name, format!("{content:#}")), &["lint", "--json"], code);
     }
+}
+
+#[test]
+fn lint_with_a_misspelt_root_key() {
+    let project =
+        real::project().file(".mcp.json", r#"{"mcp_servers": {"a": {"command": "node"}}}"#);
+    // The npm tool adds C002, "no servers", which only follows from the misspelling.
+    theirs(&project, &["lint"]).exits(1).says("C001").says("C002");
+    project.run(&["lint"]).exits(1).says("C001").never_says("C002");
 }
 
 #[test]

@@ -29,6 +29,12 @@ fn variants(report: &Value, holds: impl Fn(&Value) -> bool) -> Vec<String> {
 const ALL: [&str; 4] =
     ["http 2025-11-25", "http 2026-07-28", "stdio 2025-11-25", "stdio 2026-07-28"];
 
+/// A failed result's name, error and failed checks.
+fn complaint(result: &Value) -> String {
+    let failed = result["checks"].as_array().unwrap().iter().filter(|it| it["passed"] == false);
+    [&result["name"], &result["error"]].into_iter().chain(failed).map(Value::to_string).collect()
+}
+
 /// The run fails, and in just the variants `shown_in` a failure or a warning holds all the words.
 #[track_caller]
 fn catches(bug: &str, words: &[&str], shown_in: &[&str]) {
@@ -37,7 +43,7 @@ fn catches(bug: &str, words: &[&str], shown_in: &[&str]) {
         let failures =
             file["results"].as_array().unwrap().iter().filter(|it| it["passed"] == false);
         let warnings = file["warnings"].as_array().unwrap();
-        let mut complaints = failures.chain(warnings).map(Value::to_string);
+        let mut complaints = failures.map(complaint).chain(warnings.iter().map(Value::to_string));
         complaints.any(|complaint| words.iter().all(|word| complaint.contains(word)))
     };
     assert_eq!(variants(&report, names_it), shown_in, "{report:#}");
@@ -82,7 +88,7 @@ fn elicitation_broken_in_one_era() {
 
 #[test]
 fn progress_running_backwards() {
-    catches("progress-backwards", &["reports progress", "3", "2"], &ALL);
+    catches("progress-backwards", &["reports progress", "rise", "3", "2"], &ALL);
 }
 
 #[test]
