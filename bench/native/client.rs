@@ -23,10 +23,7 @@ fn converse(
             r#"{{"jsonrpc":"2.0","id":{n},"method":"tools/call","params":{{"name":"add","arguments":{{"a":{n},"b":1}}}}}}"#
         );
         exchange(&call, &mut reply)?;
-        assert!(
-            reply.contains(&format!("\"{}\"", n + 1)),
-            "unexpected reply: {reply}"
-        );
+        assert!(reply.contains(&format!("\"{}\"", n + 1)), "unexpected reply: {reply}");
     }
     println!("{calls} passed");
     Ok(())
@@ -49,11 +46,8 @@ fn over_http(calls: u32, port: u16) -> io::Result<()> {
 
 fn over_stdio(calls: u32, command: &[String]) -> io::Result<()> {
     let mut server = Command::new(&command[0]);
-    let mut server = server
-        .args(&command[1..])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()?;
+    let mut server =
+        server.args(&command[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let mut writer = server.stdin.take().expect("piped");
     let mut reader = BufReader::new(server.stdout.take().expect("piped"));
     converse(calls, move |message, reply| {

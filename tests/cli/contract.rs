@@ -11,7 +11,7 @@ use crate::support::{Project, server};
 
 /// The command of a server that advertises the catalog in `file`.
 pub fn serving(file: &str) -> Vec<String> {
-    server("../contracts/server.py", &[file])
+    server("catalog.py", &[file])
 }
 
 fn pair(old: &Value, new: &Value) -> Project {

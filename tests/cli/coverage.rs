@@ -15,7 +15,7 @@ fn project(prompts: serde_json::Value) -> Project {
         "resourceTemplates": [{"name": "a", "uriTemplate": "note://{id}"}, {"name": "b", "uriTemplate": "note://{id}/tags"}],
         "prompts": prompts,
     });
-    let server = server_block("../contracts/server.py", &["catalog.json"]);
+    let server = server_block("catalog.py", &["catalog.json"]);
     let first = "drills:\n- {tool: search, arguments: {sort: new, tags: [a]}}\n- {tool: purge, skip: true}\n";
     let second = "drills:\n- {tool: search, arguments: {tags: [b]}}\n- resource: note://7/tags\n";
     Project::new()

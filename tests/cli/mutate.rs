@@ -19,7 +19,7 @@ fn project(drills: &[(String, String)]) -> Project {
         _ if action == "listTools" => format!("- {action}: {{ {expect} }}\n"),
         _ => format!("- {{ {action}, expect: {{ {expect} }} }}\n"),
     };
-    let server = server_block("../contracts/server.py", &["catalog.json"]);
+    let server = server_block("catalog.py", &["catalog.json"]);
     let drills: String = drills.iter().map(line).collect();
     let file = format!("{server}drills:\n{drills}");
     Project::new().file("catalog.json", catalog.to_string()).file("a.drill.yaml", file)
