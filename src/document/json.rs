@@ -9,7 +9,7 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions};
 use serde::de::IgnoredAny;
 
-use super::{Data, Entry, Node, SyntaxError};
+use super::{Data, Entry, Node, SyntaxError, pasted};
 use crate::source::Span;
 
 /// What a JSONC text holds beyond JSON.
@@ -140,10 +140,7 @@ fn judge(bytes: &[u8]) -> Result<(), SyntaxError> {
 fn describe(text: &str, error: &ParseError) -> SyntaxError {
     let offset = text.floor_char_boundary(error.range().start);
     let message = match error.kind() {
-        _ if text[offset..].starts_with(['“', '”', '‘', '’']) => {
-            "a typographic quote stands in place of a straight one".to_owned()
-        }
-        _ if text[offset..].starts_with("```") => "a Markdown code fence was pasted in".to_owned(),
+        _ if let Some(cause) = pasted::cause(&text[offset..]) => cause,
         ParseErrorKind::String(_) if text[offset..].starts_with('\\') => {
             r"invalid escape; in a path write each backslash as \\, or use forward slashes".into()
         }

@@ -1,6 +1,7 @@
 //! One tree with source positions, read from YAML, JSON(C) or TOML. Duplicate keys are kept.
 
 pub mod json;
+pub mod pasted;
 mod reader;
 pub mod toml;
 pub mod yaml;

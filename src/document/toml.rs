@@ -2,7 +2,7 @@
 
 use toml_edit::{Document, Item, TableLike, Value};
 
-use super::{Data, Entry, Node, SyntaxError};
+use super::{Data, Entry, Node, SyntaxError, pasted};
 use crate::source::Span;
 
 pub fn parse(text: &str) -> Result<Node, SyntaxError> {
@@ -12,12 +12,13 @@ pub fn parse(text: &str) -> Result<Node, SyntaxError> {
         let message = if before.contains('\\') || text[offset..].starts_with('\\') {
             "invalid escape in a double-quoted string; for a path use single quotes or forward \
              slashes"
-        } else if text[offset..].starts_with('\u{a0}') {
-            "a no-break space stands here"
         } else {
             error.message()
         };
-        SyntaxError { offset, message: message.to_owned() }
+        // For a line without `=`, the parser points at its end.
+        let line = &text[text[..offset].rfind('\n').map_or(0, |end| end + 1)..];
+        let pasted = pasted::cause(&text[offset..]).or_else(|| pasted::cause(line));
+        SyntaxError { offset, message: pasted.unwrap_or(message.to_owned()) }
     })?;
     Ok(table(document.as_table(), 0..text.len()))
 }

@@ -4,11 +4,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use serde_json::{Number, Value};
-use serde_saphyr::granit_parser::{
-    ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag,
-};
 
+use super::pasted::{self, NO_BREAK_SPACE};
 use super::{Data, Entry, Node, SyntaxError};
 use crate::source::Span;
 
@@ -66,15 +65,38 @@ impl<'a> Builder<'a> {
 
     fn explain(&self, error: &ScanError) -> SyntaxError {
         let offset = self.text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
+        let line_end = self.text[offset..].find('\n').map_or(self.text.len(), |end| offset + end);
+        let mut starts =
+            [0].into_iter().chain(self.text[..line_end].match_indices('\n').map(|(at, _)| at + 1));
         match error.kind() {
+            _ if let Some(earlier) = starts.find_map(|start| self.false_space(start)) => earlier,
+            _ if let Some(message) = pasted::cause(&self.text[offset..]) => {
+                SyntaxError { offset, message }
+            }
             ErrorKind::RecursionLimitExceeded => SyntaxError { offset, message: too_deep() },
             // The parser points at the value before the tab.
             ErrorKind::TabInPlainScalar => SyntaxError {
                 offset: offset + self.text[offset..].find('\t').unwrap_or(0),
                 message: "indent with spaces, not tabs".into(),
             },
+            _ if self.text[..offset].ends_with('$') && self.text[offset..].starts_with('{') => {
+                SyntaxError {
+                    offset,
+                    message: "inside { … } and [ … ], a value with a variable needs quotes".into(),
+                }
+            }
             _ => SyntaxError { offset, message: error.info() },
         }
+    }
+
+    /// A no-break space that was meant to indent, or to follow the `-` or key at `start`.
+    fn false_space(&self, start: usize) -> Option<SyntaxError> {
+        let from = self.text[start..].trim_start_matches([' ', '-']);
+        let after_word =
+            from.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_$.-".contains(c));
+        let rest = after_word.strip_prefix(':').unwrap_or(from);
+        let message = pasted::cause(rest).filter(|_| rest.starts_with(NO_BREAK_SPACE))?;
+        Some(SyntaxError { offset: self.text.len() - rest.len(), message })
     }
 
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, SyntaxError> {
@@ -98,6 +120,12 @@ impl<'a> Builder<'a> {
             Event::Scalar { value, style, tag, .. } => {
                 let is_text = !matches!(style, ScalarStyle::Plain { .. })
                     || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                if !is_text
+                    && value.contains(NO_BREAK_SPACE)
+                    && let Some(error) = self.false_space(span.start)
+                {
+                    return Err(error);
+                }
                 let typed = if is_text { None } else { resolve(&value, &span)? };
                 typed.unwrap_or_else(|| Data::String(value.into_owned()))
             }

@@ -66,6 +66,10 @@ const IN_MEANING: &[(&str, &str)] = &[
     ("tool: a, arguments: { a: '${tmp}' }", "write ${{ tmp }}"),
     ("tool: a, arguments: { a: '${{ open' }", "must be followed by a name"),
     ("tool: a, skip: 'no'", "write false without quotes"),
+    ("tool: a, arguments: { a: ${{ dir }} }", "needs quotes"),
+    ("tool: a, expect: { textContains: !important }", "quote it"),
+    ("tool: a, expect: { textExcludes: [x, “secret”] }", "typographic quote"),
+    ("tool: a, arguments: { a:\u{a0}1 }", "no-break space"),
     ("tool: a, tool: b", "duplicate"),
 ];
 
@@ -170,6 +174,9 @@ fn a_file_that_cannot_be_a_test_is_refused_with_its_cause() {
         (format!("{SERVER}drills: []\n"), "has no drills"),
         (format!("{SERVER}drills:\n  -\n"), "a drill must be a mapping"),
         (format!("{SERVER}drills:\n  - tool: a\n\texpect: {{}}\n"), "a.drill.yaml:4"),
+        (format!("{SERVER}drills:\n  - tool:\u{a0}a\n    skip: true\n"), "no-break space"),
+        (format!("{SERVER}drills:\n\u{a0}\u{a0}- tool: a\n"), "no-break space"),
+        (format!("```yaml\n{}```\n", with_drill("tool: a")), "code fence"),
         (format!("{}---\n{}", with_drill("tool: a"), with_drill("tool: b")), "document"),
         (format!("x-0: &k0 [x]\n{bomb}{}", with_drill("tool: a")), "alias"),
         (with_drill(&format!("tool: a, arguments: {}", "[".repeat(20_000))), "nested deeper"),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::assertion::{Bound, Expectation, Items, JsonPath, Matcher, Test};
-use crate::document::{Data, Entry, Fields, Node, Reader};
+use crate::document::{Data, Entry, Fields, Node, Reader, pasted};
 use crate::outcome::Kind::{self, Call, Prompt, Request, Resource};
 use crate::source::Span;
 use crate::variables::{Environment, Variables};
@@ -271,6 +271,9 @@ impl Expecting<'_, '_> {
         if let Test::Contains(Items::Notifications) | Test::Excludes(Items::Notifications) = test {
             operand = self.notification_methods(entry, operand);
         }
+        if let Test::TextExcludes | Test::Excludes(_) | Test::Json(Matcher::NotEquals) = test {
+            self.refuse_typographic_quotes(&entry.value);
+        }
         let known = self.constants.value(&operand, Environment::Ignore).ok();
         // Whatever a variable will hold, a list or mapping around it is still one.
         let shape =
@@ -280,6 +283,16 @@ impl Expecting<'_, '_> {
                 self.reader.report(&entry.key_span, format!("`{}` {fault}", entry.key), None)
             }
             None => self.push(entry, test, operand, path),
+        }
+    }
+
+    /// To YAML they are part of the text, so what must be absent would be absent for ever.
+    fn refuse_typographic_quotes(&mut self, node: &Node) {
+        node.items().iter().for_each(|item| self.refuse_typographic_quotes(item));
+        if let Some(cause) = self.reader.source.text.get(node.span.clone()).and_then(pasted::cause)
+        {
+            let hint = "if it is part of the text, put straight quotes around the whole";
+            self.reader.report(&node.span, cause, Some(hint.into()));
         }
     }
 
