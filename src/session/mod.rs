@@ -20,6 +20,7 @@ mod listing;
 mod noise;
 pub mod oauth;
 mod origin;
+mod orphans;
 mod process;
 pub mod raw;
 mod request;

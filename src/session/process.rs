@@ -66,6 +66,7 @@ impl Process {
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
+        super::orphans::adopt();
         let mut child = command.wrap(KillOnDrop).spawn().map_err(|error| Cause::Spawn {
             command: launch.command.clone(),
             error: error.to_string(),

@@ -1,10 +1,18 @@
 //! The async runtime, and the promise that no process of ours outlives it.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
+use futures::future::join_all;
+
+use super::orphans;
+
 /// How long a group may take to obey the request to end, before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
+/// Ending an orphan may orphan its own children. This bounds a chain of those.
+const GENERATIONS: usize = 8;
 
 static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
@@ -19,20 +27,24 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     let finished = tokio::task::LocalSet::new().block_on(&runtime, async {
         // A task of its own is polled only when a signal comes, not at every step of the work.
         let mut interruption = tokio::spawn(interruption());
-        let mut work = Box::pin(work);
-        tokio::select! {
+        let mut work = Box::pin(AssertUnwindSafe(work).catch_unwind());
+        let finished = tokio::select! {
             biased;
             Ok(exit_code) = &mut interruption => {
                 let all = groups().clone();
-                futures::future::join_all(all.into_iter().map(end)).await;
+                join_all(all.into_iter().map(end)).await;
                 Err(exit_code)
             }
             value = &mut work => Ok(value),
-        }
+        };
+        drop(work);
+        end_orphans().await;
+        finished
     });
     // Name lookups run on threads that cannot be cancelled, and are not worth waiting for.
     runtime.shutdown_background();
-    finished.unwrap_or_else(|exit_code| std::process::exit(exit_code))
+    let finished = finished.unwrap_or_else(|exit_code| std::process::exit(exit_code));
+    finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// A process group. Dropping it, as a panic does too, kills it.
@@ -48,6 +60,7 @@ impl Group {
         if let Some(leader) = self.0 {
             end(leader).await;
             self.forget();
+            end_orphans().await;
         }
     }
 
@@ -77,10 +90,22 @@ async fn end(group: u32) {
     let mut is_alive = signal(group, Signal::Terminate);
     while is_alive && began.elapsed() < GRACE {
         tokio::time::sleep(Duration::from_millis(2)).await;
+        // Until it is reaped, a dead orphan still counts as a member.
+        orphans::groups(&groups());
         is_alive = signal(group, Signal::Probe);
     }
     if is_alive {
         signal(group, Signal::Kill);
+    }
+}
+
+/// Nothing tells which server an orphan came from, so they are ended only while none runs.
+async fn end_orphans() {
+    for _ in 0..GENERATIONS {
+        let left = if groups().is_empty() { orphans::groups(&[]) } else { Vec::new() };
+        if join_all(left.into_iter().map(end)).await.is_empty() {
+            return;
+        }
     }
 }
 

@@ -161,9 +161,11 @@ fn no_process_outlives_a_signal() {
 
     use crate::support::{BINARY, Running, server_block, wait_for};
 
-    for (mode, processes, signal) in
-        [("stubborn", 1, Signal::SIGINT), ("grandchild", 2, Signal::SIGTERM)]
-    {
+    for (mode, processes, signal) in [
+        ("stubborn", 1, Signal::SIGINT),
+        ("grandchild", 2, Signal::SIGTERM),
+        ("grandchild-detached", 2, Signal::SIGHUP),
+    ] {
         let drills = server_block("faulty", &[mode])
             + "timeoutMs: 100000\ndrills:\n- { tool: sleep, arguments: { ms: 100000 } }";
         let project = Project::new()
@@ -189,4 +191,18 @@ fn no_process_outlives_a_signal() {
         };
         wait_for("the server's end", || pids.lines().all(is_gone).then_some(()));
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_background_job_of_the_shell_that_became_us_is_left_alone() {
+    use crate::support::{BINARY, Output};
+
+    let project = Project::new();
+    let script = r#"sleep 100 >/dev/null 2>&1 & echo $! >pid; exec "$@""#;
+    let mut probe = project.command("sh");
+    probe.args(["-c", script, "sh", BINARY, "probe", "--"]).args(server("demo.py", &[]));
+    Output::of(&mut probe).exits(0);
+    let script = r#"ps -o args= -p $(cat pid); kill $(cat pid)"#;
+    Output::of(project.command("sh").args(["-c", script])).exits(0).says("sleep 100");
 }

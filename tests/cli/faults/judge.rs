@@ -101,7 +101,7 @@ fn attempt(transport: &str, mode: &str, verb: &str, timeout_ms: u32) -> (i32, St
     });
 
     let output = project.read("output");
-    assert_nothing_survives(&project, mode);
+    assert_nothing_survives(&project);
     assert!(peak_kb < MOST_MEMORY_KB, "{verb} used {peak_kb} kB");
     assert_harmless(&output, mode);
     if let Some(listener) = listener {
@@ -125,7 +125,7 @@ fn peak_memory_kb(pid: u32) -> Option<u64> {
     status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
-fn assert_nothing_survives(project: &Project, mode: &str) {
+fn assert_nothing_survives(project: &Project) {
     let pidfile = project.path("pids");
     // The environment rules out an id that another process has since been given.
     let ours = |pid: &&str| {
@@ -134,16 +134,14 @@ fn assert_nothing_survives(project: &Project, mode: &str) {
     };
     let pids = fs::read_to_string(&pidfile).unwrap_or_default();
     let survivors = || pids.lines().filter(ours).collect::<Vec<_>>();
-    // A process that has left its group is beyond reach.
-    let reachable = mode != "grandchild-detached";
     // Time for a killed process to go, but far less than the 110 s after which it ends by itself.
     let deadline = Instant::now() + Duration::from_secs(20);
-    while reachable && !survivors().is_empty() && Instant::now() < deadline {
+    while !survivors().is_empty() && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(20));
     }
     let left = survivors();
     for pid in &left {
         project.command("sh").args(["-c", "kill -9 $0", pid]).status().unwrap();
     }
-    assert!(left.is_empty() || !reachable, "still running: {left:?}");
+    assert!(left.is_empty(), "still running: {left:?}");
 }
