@@ -18,6 +18,8 @@ use crate::mcp::{Catalog, Reply, Revision};
 
 /// Ending an HTTP session is a courtesy, not worth a long wait.
 const FAREWELL: Duration = Duration::from_secs(1);
+/// Waking from sleep can take longer than a server needs that answers within this time.
+const QUICK: Duration = Duration::from_micros(200);
 
 /// One time limit for a step that may take several requests.
 #[derive(Clone, Copy)]
@@ -35,6 +37,8 @@ pub struct Session {
     pub(super) subscription: Option<RequestHandle<RoleClient>>,
     service: Running,
     is_broken: bool,
+    /// Whether the last reply came within [`QUICK`].
+    is_quick: bool,
 }
 
 /// What a server did wrong beside its replies.
@@ -88,6 +92,7 @@ impl Session {
             subscription: None,
             service,
             is_broken: false,
+            is_quick: false,
         }
     }
 
@@ -101,6 +106,12 @@ impl Session {
         let (mut timed_out, mut token) = (false, Value::Null);
         if let Some(mut handle) = self.send(method, params).await {
             token = serde_json::to_value(&handle.progress_token).unwrap_or_default();
+            let sent = Instant::now();
+            while self.is_quick && handle.rx.is_empty() && sent.elapsed() < QUICK {
+                tokio::task::yield_now().await;
+                // The server may need this very core.
+                std::thread::yield_now();
+            }
             timed_out = deadline.within(&mut handle.rx).await.is_err();
             if timed_out {
                 let _ = tokio::time::timeout(
@@ -112,6 +123,7 @@ impl Session {
         }
         match deadline.reply(&self.link.tap, method, timed_out) {
             Ok(mut reply) => {
+                self.is_quick = reply.latency < QUICK;
                 reply.notifications = self.link.tap.lock().take_notifications();
                 reply.notifications.retain(|sent| {
                     sent.method != "notifications/progress"
