@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::mcp::Tool;
-use crate::schema::sample_arguments;
+use crate::schema::{follow, sample_arguments};
+use crate::secrets::detect::words;
 
 const WRITING: [&str; 11] = [
     "out",
@@ -24,14 +25,12 @@ const FILES: [&str; 8] =
 /// Whether an argument, going by its name and description, says where to write a file.
 ///
 /// Even tools marked read-only have these, such as a screenshot's `filename`.
-pub fn names_file_to_write(name: &str, schema: &Value) -> bool {
-    let name = crate::secrets::detect::words(name);
-    let description =
-        crate::secrets::detect::words(schema["description"].as_str().unwrap_or_default());
+pub fn names_file_to_write(name: &str, description: &str) -> bool {
+    let (name, description) = (words(name), words(description));
     let has =
         |words: &[String], any: &[&str]| words.iter().any(|word| any.contains(&word.as_str()));
     let is_about_writing = |word: &String| {
-        ["sav", "writ", "overwrit", "output", "export", "dump"]
+        ["sav", "writ", "overwrit", "output", "export", "dump", "download", "screenshot"]
             .iter()
             .any(|stem| word.starts_with(stem))
     };
@@ -44,17 +43,27 @@ pub fn names_file_to_write(name: &str, schema: &Value) -> bool {
 pub fn safe_arguments(tool: Tool) -> Result<Value, String> {
     let schema = tool.input_schema();
     let arguments = sample_arguments(schema);
-    match writing_argument(schema, schema, &arguments) {
-        Some(name) => Err(name),
-        None => Ok(arguments),
-    }
+    writing_argument(tool, schema, &arguments).map_or(Ok(arguments), Err)
 }
 
-fn writing_argument(root: &Value, schema: &Value, arguments: &Value) -> Option<String> {
-    let schema = crate::schema::follow(root, schema);
+fn writing_argument(tool: Tool, schema: &Value, arguments: &Value) -> Option<String> {
+    let schema = follow(tool.input_schema(), schema);
+    if let Value::Array(items) = arguments {
+        return items.iter().find_map(|item| writing_argument(tool, &schema["items"], item));
+    }
     arguments.as_object()?.iter().find_map(|(name, value)| {
         let property = &schema["properties"][name];
-        let writes = value.is_string() && names_file_to_write(name, property);
-        writes.then(|| name.clone()).or_else(|| writing_argument(root, property, value))
+        let writes = value.is_string()
+            && match property["description"].as_str() {
+                Some(description) => names_file_to_write(name, description),
+                None => names_file_to_write(name, "") || takes_after_its_tool(name, tool),
+            };
+        writes.then(|| name.clone()).or_else(|| writing_argument(tool, property, value))
     })
+}
+
+/// An undescribed file is one to write if the tool's own name or description speaks of writing.
+fn takes_after_its_tool(name: &str, tool: Tool) -> bool {
+    let about = format!("{} {}", tool.name(), tool.description().unwrap_or_default());
+    names_file_to_write(name, "output") && names_file_to_write(name, &about)
 }

@@ -36,6 +36,7 @@ fn only_read_only_tools_are_called_and_none_is_told_where_to_write() {
             &[],
         ),
         tool("export", json!(true), json!({ "outputPath": text }), &["outputPath"]),
+        tool("save_page", json!(true), json!({ "filename": text }), &["filename"]),
         tool("picky", json!(true), json!({ "id": { "enum": ["${{ a }}: #b"] } }), &["id"]),
         tool(
             "no",
@@ -48,7 +49,7 @@ fn only_read_only_tools_are_called_and_none_is_told_where_to_write() {
         .file("tools.json", json!(tools).to_string())
         .file("server.py", LISTING_SERVER);
     let report = project.run(&["init", "--json", "--", python(), "server.py"]).exits(0).json();
-    assert_eq!([&report["drills"], &report["skipped"]], [7, 4]);
+    assert_eq!([&report["drills"], &report["skipped"]], [8, 5]);
     let calls = project.read("calls");
     let called: Vec<&str> = calls.lines().map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(called, ["shot", "picky", "no"]);
@@ -59,7 +60,7 @@ fn only_read_only_tools_are_called_and_none_is_told_where_to_write() {
             && file.contains("no such row")
             && file.contains("not marked read-only")
     );
-    project.run(&["run", "--strict"]).exits(0).says("3 passed, 4 skipped");
+    project.run(&["run", "--strict"]).exits(0).says("3 passed, 5 skipped");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::drill::names_file_to_write;
 use crate::schema::{Generator, Input, Union, canonical};
@@ -47,6 +47,5 @@ fn may_name_output(root: &Value, name: &str, schemas: &[&Value]) -> bool {
     let inner = union.shapes.iter().flat_map(|shape| shape.texts("description"));
     let own = schemas.iter().filter_map(|schema| schema["description"].as_str());
     let description = own.chain(inner).collect::<Vec<_>>().join(" ");
-    let description = if description.is_empty() { "output" } else { &description };
-    names_file_to_write(name, &json!({ "description": description }))
+    names_file_to_write(name, if description.is_empty() { "output" } else { &description })
 }
