@@ -198,3 +198,9 @@ fn watch_survives_a_broken_file_and_follows_the_servers_source() {
     project.write("server.py", "raise SystemExit('edited source')");
     await_log(&project, "│ edited source", 1);
 }
+
+#[test]
+fn a_header_that_no_server_would_get_is_refused() {
+    let project = crate::drills::on_showcase("drills: [tool: cwd]");
+    project.run(&["run", "-H", "X-Team: canary"]).exits(2).says("for an HTTP server");
+}

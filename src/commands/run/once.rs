@@ -56,6 +56,12 @@ pub fn prepare(args: &Args, strict: bool) -> anyhow::Result<Prepared> {
     });
     ensure!(problems.is_empty(), Problems(problems));
     ensure!(!jobs.is_empty(), "no drill matches --filter or --tag");
+    let mut servers = jobs.iter().flat_map(|job| &job.servers);
+    let has_http = servers.any(|(_, block)| block.written().remote().is_some());
+    ensure!(
+        has_http || choice.overrides.headers.is_empty() && choice.overrides.transport.is_none(),
+        "--header and --transport are for an HTTP server, and every server here uses stdio"
+    );
     if let Some(shard) = args.shard {
         let mut sorted: Vec<PathBuf> =
             jobs.iter().map(|job| job.file.name.clone().into()).collect();
