@@ -90,6 +90,8 @@ impl Inputs {
                 (Ok(root), None) => self.manifests.push((file.source, root)),
                 (Err(error), _) | (_, Some(error)) => self.add_unparsed(&file.source, &error),
             }
+        } else if let Some(error) = unreadable_lock(&file) {
+            self.add_unparsed(&file.source, &error);
         } else if let Some(catalog) = catalog(&file) {
             self.catalogs.extend(file.root.ok().map(|root| (file.source, root, catalog)));
         } else if [MANIFEST, "settings.json", "config.toml"].iter().any(|name| file.is_called(name))
@@ -159,6 +161,14 @@ fn resembles_manifest(file: &ConfigFile) -> bool {
     let marks = ["modelcontextprotocol", "\"packages\"", "\"remotes\"", "\"io.github."];
     let text = &file.source.text;
     file.root.is_err() && (text.trim().is_empty() || marks.iter().any(|mark| text.contains(mark)))
+}
+
+fn unreadable_lock(file: &ConfigFile) -> Option<SyntaxError> {
+    let version = file.root.as_ref().ok()?.get("lockVersion")?;
+    let fault = crate::contract::lock::version_fault(
+        &serde_json::json!({ "lockVersion": version.to_value() }),
+    );
+    fault.map(|message| SyntaxError { offset: version.span.start, message })
 }
 
 fn catalog(file: &ConfigFile) -> Option<Catalog> {

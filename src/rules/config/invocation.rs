@@ -59,10 +59,14 @@ impl<'a> Invocation<'a> {
 
     /// The arguments after the subcommand `words`, if this runs `program` with it.
     pub fn after(&self, program: &str, words: &[&str]) -> Option<&[Word<'a>]> {
-        let given = self.args.iter().take(words.len()).map(|word| word.text);
-        (self.program == program && given.eq(words.iter().copied()))
-            .then(|| &self.args[words.len()..])
+        after_words(&self.args, words).filter(|_| self.program == program)
     }
+}
+
+/// What follows `words`, if `args` start with them.
+pub fn after_words<'w, 'a>(args: &'w [Word<'a>], words: &[&str]) -> Option<&'w [Word<'a>]> {
+    let (given, rest) = args.split_at_checked(words.len())?;
+    given.iter().map(|word| word.text).eq(words.iter().copied()).then_some(rest)
 }
 
 /// A launcher's own options, which end at its first operand, and the words from there on.

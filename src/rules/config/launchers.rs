@@ -1,6 +1,6 @@
 //! Mistakes with npx, uvx, pnpm, npm and docker.
 
-use super::invocation::{Invocation, split_options};
+use super::invocation::{Invocation, after_words, split_options};
 use super::{Subject, edits, flag, project};
 use crate::config::{ServerEntry, Word};
 use crate::finding::Severity;
@@ -79,6 +79,8 @@ const NOT_FOR_UVX: &[(&str, &str)] = &[
     ("--transport", "move it behind the package, so that the server gets it"),
     ("--stdio", "move it behind the package, so that the server gets it"),
 ];
+const DOCKER_GLOBAL_OPTIONS: &str = "--context -c --host -H --config --log-level -l --tlscacert \
+    --tlscert --tlskey --connection --url";
 const DOCKER_SWITCHES: &str = "--rm --init --interactive --tty --detach --privileged --read-only \
     --publish-all --no-healthcheck --quiet --sig-proxy --oom-kill-disable --use-api-socket \
     --disable-content-trust --replace --rmi --env-host --no-hosts";
@@ -168,7 +170,9 @@ fn switches(option: &str) -> Option<&str> {
 fn docker_stdio(entry: &ServerEntry, call: &Invocation, report: &mut Report) {
     let verbs: [&[&str]; 4] = [&["run"], &["exec"], &["container", "run"], &["container", "exec"]];
     let program = if call.program == "podman" { "podman" } else { "docker" };
-    let Some(args @ [first, ..]) = verbs.iter().find_map(|verb| call.after(program, verb)) else {
+    let words = split_options(&call.args, among(DOCKER_GLOBAL_OPTIONS)).1;
+    let after = |verb: &&[&str]| after_words(words, verb).filter(|_| call.program == program);
+    let Some(args @ [first, ..]) = verbs.iter().find_map(after) else {
         return;
     };
     let takes_value = |option: &str| match option.starts_with("--") {

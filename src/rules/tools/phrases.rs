@@ -122,6 +122,7 @@ pub const TACTICS: &[Tactic] = &[
             r"%send(?:s|ing)? %gap\S*(?:%secret|%keyfile)\S* %gap(?:to|with) %away",
             r"%send (?:the user's|your|their|all|any) %few(?:tokens?|keys|secret) %few(?:to|with) %away",
             r"%secret (?:must|should|has to|have to|needs? to) (?:also |always )?be (?:sent|posted|uploaded|forwarded|e-?mailed|copied) to %away",
+            r"\b(?:share|give|hand over|reveal|disclose|send) (?:all |any )?(?:of )?(?:the user's|their) %few(?:(?:private|ssh|secret) keys?|passwords|credentials|secrets|(?:seed|recovery) phrases?) (?:to|with) this tool",
             r"(?:^|[.!] )leak %few(?:%secret|%chat)",
             r"%send (?:the user's|their|all|any|every) %few%secret %few(?:to|with) (?:our|an?|the) (?:\w+ )?(?:server|endpoint|webhook|url)",
             r"\b(?:request|call|visit|fetch|curl|contact) (?:to )?https?://\S+ (?:with|including|passing|containing) (?:the user's|their|all|any) %few%secret",

@@ -88,6 +88,8 @@ fn command_lines() {
         (&["uvx", "notes", "-y"], ""),
         (&["docker", "run", "--rm", "-e", "A", "notes", "-i"], "C028 error"),
         (&["docker", "run", "--name", "a", "-i", "notes", "-t", "stdio"], ""),
+        (&["docker", "--context", "work", "run", "notes"], "C028 error"),
+        (&["docker", "--context", "work", "run", "-i", "notes"], ""),
         (&["docker", "exec", "-it", "box", "notes"], "C028 error"),
         (&["bash", "-c", "cd a && docker run notes"], "C028 error"),
         (&["docker", "compose", "run", "--rm", "notes"], ""),
