@@ -15,7 +15,10 @@ const SEND_LESS: &str = "return less at once: page the result, or link to a reso
 
 impl Failure {
     pub fn diagnosis(&self) -> Diagnosis {
-        let (message, hint) = words(&self.cause, &self.step);
+        let (message, mut hint) = words(&self.cause, &self.step);
+        if matches!(*self.cause, Cause::Timeout(_)) && !self.evidence.is_empty() {
+            hint = format!("start from what arrived instead of the reply; {hint}");
+        }
         Diagnosis {
             message,
             hint: Some(hint),
