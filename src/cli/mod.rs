@@ -34,30 +34,46 @@ struct Cli {
     output: OutputArgs,
 }
 
+// Only the flags of the command that was typed are built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Start a server and show what it offers
     Probe(commands::probe::Args),
+    /// Write a first drill file that is safe to run and passes
+    ///
+    /// Only tools marked read-only are called, once each. The others get a drill with `skip`.
     Init(commands::init::Args),
+    /// Run drill files, or a built-in pack
     Run(Box<commands::run::Args>),
+    /// Call one tool and show its result
     Call(commands::call::Args),
+    /// Check MCP configs, registry manifests and tool definitions
     Lint(commands::lint::Args),
+    /// Check one config as mcp-doctor does, with its codes, output and exit codes
     Doctor(commands::doctor::Args),
+    /// Save everything that a server advertises, for `diff` to compare with
     Lock(commands::lock::Args),
+    /// Show what changed in a server's contract, and whom that breaks
     Diff(commands::diff::Args),
+    /// Show what a server's tools cost in context tokens
     Cost(commands::cost::Args),
+    /// Show the health of many servers side by side
     Sweep(commands::sweep::Args),
+    /// Join the JSON reports of shards into one report and one exit code
     Merge(commands::merge::Args),
+    /// Sign in to a remote server with OAuth, for every later command
     Login(commands::login::Args),
+    /// Forget the sign-in to a remote server
     Logout(commands::logout::Args),
+    /// List the lint rules, or explain one
     Rules(commands::rules::Args),
     /// Print the JSON Schema of drill files, for completion in editors
     #[command(after_help = "Example:\n  mcpcanary schema > drill.schema.json")]
     Schema,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  mcpcanary completions zsh > ~/.zfunc/_mcpcanary")]
-    Completions {
-        shell: clap_complete::Shell,
-    },
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command line of this process and gives its exit code.

@@ -16,7 +16,6 @@ const BYTES_SHOWN: usize = 1 << 20;
 /// A longer text would make a brittle expectation.
 const LONGEST_SAVED_TEXT: usize = 200;
 
-/// Call one tool and show its result
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -18,7 +18,6 @@ use crate::{config, files, session};
 
 const SERVERS_AT_ONCE: usize = 4;
 
-/// Show what a server's tools cost in context tokens
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -12,7 +12,6 @@ use crate::outcome::{Outcome, Row, Table};
 use crate::secrets::excerpt;
 use crate::{config, drill, secrets};
 
-/// Show what changed in a server's contract, and whom that breaks
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -19,7 +19,6 @@ use crate::wording::count;
 
 pub const USAGE_EXIT_CODE: u8 = 3;
 
-/// Check one config as mcp-doctor does, with its codes, output and exit codes
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -11,9 +11,6 @@ use crate::outcome::{Diagnosis, Outcome, Table, Text, Tone};
 use crate::wording::count;
 use crate::{config, files, session};
 
-/// Write a first drill file that is safe to run and passes
-///
-/// Only tools marked read-only are called, once each. The others get a drill with `skip`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -12,7 +12,6 @@ use crate::source::Source;
 use crate::wording::count;
 use crate::{files, secrets};
 
-/// Save everything that a server advertises, for `diff` to compare with
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

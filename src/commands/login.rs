@@ -11,7 +11,6 @@ use crate::{session, wording};
 
 pub const ONLY_HTTP: &str = "a sign-in is for a server with a URL, and this one uses stdio";
 
-/// Sign in to a remote server with OAuth, for every later command
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

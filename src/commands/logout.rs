@@ -9,7 +9,6 @@ use crate::outcome::Outcome;
 use crate::session::Failure;
 use crate::session::oauth::Store;
 
-/// Forget the sign-in to a remote server
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcpcanary logout --url https://mcp.example.com/mcp")]
 pub struct Args {

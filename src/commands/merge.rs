@@ -4,7 +4,6 @@ use super::Context;
 use crate::merge::{self, Part};
 use crate::outcome::Outcome;
 
-/// Join the JSON reports of shards into one report and one exit code
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

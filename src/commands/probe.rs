@@ -12,7 +12,6 @@ use crate::wording::{count, duration};
 const ITEMS_SHOWN: usize = 200;
 const DESCRIPTION_BYTES_SHOWN: usize = 120;
 
-/// Start a server and show what it offers
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -5,7 +5,6 @@ use crate::outcome::{Column, Layout, Outcome, Row, Table, Text, Tone};
 use crate::rules::{self, Rule, page};
 use crate::wording::{count, did_you_mean};
 
-/// List the lint rules, or explain one
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  mcpcanary rules\n  mcpcanary rules S011")]
 pub struct Args {

@@ -20,7 +20,6 @@ const MAX_JOBS: u64 = 256;
 /// It demands public https URLs, which every entry of a private registry would break.
 const PUBLIC_URL_RULE: &str = "M016";
 
-/// Show the health of many servers side by side
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

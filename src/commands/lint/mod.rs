@@ -18,7 +18,6 @@ use crate::settings::lint::{LintSettings, client_id, rule_id};
 use crate::wording::count;
 use inputs::Inputs;
 
-/// Check MCP configs, registry manifests and tool definitions
 #[derive(clap::Args)]
 #[command(
     group = clap::ArgGroup::new("fixing").multiple(true),

@@ -11,7 +11,6 @@ use crate::outcome::Outcome;
 use crate::session;
 use crate::shard::Shard;
 
-/// Run drill files, or a built-in pack
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
