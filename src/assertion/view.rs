@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 
 use serde_json::{Value, json};
 
-use crate::mcp::{Answer, Listing, Reply};
+use crate::mcp::{Answer, Reply};
 use crate::outcome::Kind;
 
 pub struct View<'a> {
@@ -13,18 +13,6 @@ pub struct View<'a> {
     pub reply: &'a Reply,
     text: OnceCell<Cow<'a, str>>,
     json: OnceCell<Option<Cow<'a, Value>>>,
-}
-
-impl Kind {
-    pub fn listing(self) -> Option<Listing> {
-        match self {
-            Self::ListTools => Some(Listing::Tools),
-            Self::ListResources => Some(Listing::Resources),
-            Self::ListResourceTemplates => Some(Listing::ResourceTemplates),
-            Self::ListPrompts => Some(Listing::Prompts),
-            Self::Call | Self::Resource | Self::Prompt | Self::Request => None,
-        }
-    }
 }
 
 impl<'a> View<'a> {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Status;
+use crate::mcp::Listing;
 use crate::source::Place;
 use crate::wording::{count, duration};
 
@@ -109,6 +110,18 @@ pub struct Tally {
     pub failed: usize,
     pub errored: usize,
     pub skipped: usize,
+}
+
+impl Kind {
+    pub fn listing(self) -> Option<Listing> {
+        match self {
+            Self::ListTools => Some(Listing::Tools),
+            Self::ListResources => Some(Listing::Resources),
+            Self::ListResourceTemplates => Some(Listing::ResourceTemplates),
+            Self::ListPrompts => Some(Listing::Prompts),
+            Self::Call | Self::Resource | Self::Prompt | Self::Request => None,
+        }
+    }
 }
 
 impl Check {

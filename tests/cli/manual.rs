@@ -83,3 +83,19 @@ fn the_readme_links_every_page_and_every_command_has_an_example() {
         Project::new().run(&[command, "--help"]).exits(0).says("Example");
     }
 }
+
+#[test]
+fn imports_point_down_the_list_of_the_architecture_page() {
+    let page = std::fs::read_to_string(repository("docs/architecture.md")).unwrap();
+    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split("` |").next());
+    let order: Vec<&str> = rows.flat_map(|row| row.split("`, `")).collect();
+    let rank = |module: &str| order.iter().position(|listed| *listed == module).expect(module);
+    let (source, import) = (repository("src"), regex::Regex::new(r"crate::(\w+)").unwrap());
+    for file in ignore::Walk::new(&source).flatten().filter(|file| file.path().is_file()) {
+        let top = file.path().strip_prefix(&source).unwrap().iter().next().unwrap();
+        let module = top.to_str().unwrap().trim_end_matches(".rs");
+        for used in import.captures_iter(&std::fs::read_to_string(file.path()).unwrap()) {
+            assert!(rank(module) <= rank(&used[1]), "{:?} imports {}", file.path(), &used[1]);
+        }
+    }
+}
