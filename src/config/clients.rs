@@ -69,7 +69,12 @@ pub const CLAUDE_CODE: Client = Client {
         ),
     ],
     known_as: &[".claude.json", "managed-mcp.json"],
-    unread_files: &[".claude/settings.json", ".claude/settings.local.json"],
+    unread_files: &[
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+        ".claude/mcp.json",
+        ".claude/.mcp.json",
+    ],
     syntax: STRICT_JSON,
     byte_order_mark: Yes,
     types: &[

@@ -43,7 +43,7 @@ pub fn holds_servers(node: &Node) -> bool {
     node.entries().iter().any(|entry| is_server(&entry.value))
 }
 
-fn is_server(node: &Node) -> bool {
+pub fn is_server(node: &Node) -> bool {
     node.entries().iter().any(|entry| entry.key == "command" || URL_KEYS.contains(&&*entry.key))
 }
 

@@ -16,7 +16,7 @@ use crate::mcp::Server;
 use crate::source::{Place, Source, Span};
 use crate::{files, wording};
 pub use entry::{ServerEntry, URL_KEYS, Word};
-pub use file::{ConfigFile, holds_servers};
+pub use file::{ConfigFile, holds_servers, is_server};
 
 /// A server that a config names.
 #[derive(Clone, Debug)]

@@ -29,7 +29,7 @@ pub const RULES: &[Rule] = &[
         severity: Severity::Error,
         what: "`command` holds arguments, or one item of `args` holds an option and its value.",
         why: "Clients use no shell, so they look for a program with that whole name. In `args` \
-              it is a warning, as are quotes and shell operators, which arrive as they are.",
+              it is a warning, as are quotes, long dashes and shell syntax, which arrive as they are.",
         source: FROM_CLIENTS,
         fires: project(r#"{"mcpServers": {"notes": {"command": "notes-mcp --quiet"}}}"#),
         passes: project(r#"{"mcpServers": {"a": {"command": "notes-mcp", "args": ["--quiet"]}}}"#),
@@ -145,6 +145,26 @@ fn unsplit_item(entry: &ServerEntry, word: Word, report: &mut Report) {
             format!("no shell runs this command, so `{}` is a plain argument", word.text),
             r#"use a script, or "sh" with "-c""#,
         ),
+        _ if ["$(pwd)", "`pwd`", "$(id -", "$(which "]
+            .iter()
+            .any(|run| word.text.contains(run)) =>
+        {
+            (
+                "no shell runs this command, so the substitution arrives as it is written"
+                    .to_owned(),
+                r#"write the value, or use "sh" with "-c""#,
+            )
+        }
+        _ if word
+            .text
+            .strip_prefix(['–', '—'])
+            .is_some_and(|name| name.starts_with(char::is_alphabetic)) =>
+        {
+            (
+                "a typographic dash stands in place of an option's hyphens".to_owned(),
+                "type `-` or `--`",
+            )
+        }
         _ => return,
     };
     flag(report, entry, word.span, message).severity(Severity::Warning).hint(hint);

@@ -111,6 +111,10 @@ fn invalid_setting(entry: &ServerEntry, Entry { key, value, .. }: &Entry, report
         ("disabled" | "enabled" | "trust" | "required", Data::Bool(_)) => return,
         ("disabled" | "enabled" | "trust" | "required", _) => "true or false",
         ("timeout" | "startup_timeout_sec" | "tool_timeout_sec", Data::String(_)) => "a number",
+        ("bearer_token_env_var", Data::String(name)) if name.starts_with('$') => {
+            flag(report, entry, value, format!("`{key}` takes a variable's name, without the `$`"));
+            return;
+        }
         ("cwd" | "envFile" | "bearer_token_env_var", Data::String(_) | Data::Null) => return,
         ("cwd" | "envFile" | "bearer_token_env_var", _) => "a string",
         ("env_vars" | "autoApprove" | "alwaysAllow", _) if !value.is_list() => "an array",

@@ -52,9 +52,10 @@ pub const RULES: &[Rule] = &[
         id: "C014",
         name: "unread-file",
         severity: Severity::Error,
-        what: "Servers stand in a settings file where the client does not look for them.",
+        what: "Servers stand in a file where the client does not look for them.",
         why: "Claude Code reads servers from `.mcp.json` and `~/.claude.json`, never from \
-              `~/.claude/settings.json`. In a project's settings it is a warning.",
+              `~/.claude/settings.json`. In a project's settings it is a warning, as in \
+              `.claude/mcp.json`, which counts only if `--mcp-config` names it.",
         source: FROM_CLIENTS,
         fires: Example::new(".claude/settings.json", PLAIN.text),
         passes: PLAIN,
@@ -146,7 +147,7 @@ fn unread_file(subject: &Subject, report: &mut Report) {
                 &key.key_span,
                 format!("{} does not read servers from this file", file.client.name),
             )
-            .severity(error_if(file.is_user_level))
+            .severity(error_if(file.is_user_level && file.is_called("settings.json")))
             .hint(format!("move them to {place}"))
             .clients(reader(file));
     }

@@ -1,6 +1,8 @@
 //! The program that an entry really runs, behind `cmd /c`, a shell or `env`.
 
+use super::Subject;
 use crate::config::{ServerEntry, Word};
+use crate::rules::{Draft, Edit, Report};
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "fish", "cmd", "powershell", "pwsh"];
 
@@ -83,4 +85,26 @@ pub fn split_options<'w, 'a>(
         rest = after.get(skipped..).unwrap_or_default();
     }
     (options, rest)
+}
+
+pub fn among(list: &'static str) -> impl Fn(&str) -> bool {
+    move |option| list.split(' ').any(|known| known == option)
+}
+
+/// Runs `check` on each entry that has a command.
+pub fn each(
+    subject: &Subject,
+    report: &mut Report,
+    check: fn(&ServerEntry, &Invocation, &mut Report),
+) {
+    for entry in subject.servers() {
+        Invocation::of(entry).inspect(|call| check(entry, call, report));
+    }
+}
+
+/// Gives `draft` its safe fix, where the words can be edited.
+pub fn offer(draft: Draft, call: &Invocation, edit: Option<Edit>) {
+    if call.is_editable && edit.is_some() {
+        draft.safe_fix(edit);
+    }
 }

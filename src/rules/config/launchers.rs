@@ -1,10 +1,10 @@
-//! Mistakes with npx, uvx, pnpm, npm and docker.
+//! Mistakes with npx, uvx, pnpm and npm.
 
-use super::invocation::{Invocation, after_words, split_options};
-use super::{Subject, edits, flag, project};
+use super::invocation::{Invocation, among, each, offer, split_options};
+use super::{edits, flag, project};
 use crate::config::{ServerEntry, Word};
 use crate::finding::Severity;
-use crate::rules::{Check, Draft, Edit, Report, Rule};
+use crate::rules::{Check, Report, Rule};
 
 const FROM_RUNS: &str = "Runs of npm 11.19, uv 0.13 and pnpm 10.34 with piped input.";
 
@@ -25,7 +25,7 @@ pub const RULES: &[Rule] = &[
         id: "C027",
         name: "runner-arguments",
         severity: Severity::Error,
-        what: "A package runner gets an option that it does not have, or no package.",
+        what: "A package runner gets an option that it does not have, no package, or another runner's.",
         why: "It exits at once, and the client reports only a closed connection.",
         source: FROM_RUNS,
         fires: project(r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["-m", "notes"]}}}"#),
@@ -33,20 +33,6 @@ pub const RULES: &[Rule] = &[
             r#"{"mcpServers": {"notes": {"command": "uvx", "args": ["notes", "-m"]}}}"#,
         ),
         check: Check::Config(|subject, report| each(subject, report, runner_arguments)),
-    },
-    Rule {
-        id: "C028",
-        name: "docker-stdio",
-        severity: Severity::Error,
-        what: "`docker run` or `docker exec` lacks `-i`, or has `-t` or `-d`.",
-        why: "Without `-i` the server's input is closed, `-t` needs a terminal where a client \
-              gives a pipe, and `-d` leaves the server's input and output unconnected.",
-        source: "<https://docs.docker.com/reference/cli/docker/container/run/>",
-        fires: project(r#"{"mcpServers": {"a": {"command": "docker", "args": ["run", "notes"]}}}"#),
-        passes: project(
-            r#"{"mcpServers": {"a": {"command": "docker", "args": ["run", "-i", "notes"]}}}"#,
-        ),
-        check: Check::Config(|subject, report| each(subject, report, docker_stdio)),
     },
     Rule {
         id: "C029",
@@ -79,27 +65,6 @@ const NOT_FOR_UVX: &[(&str, &str)] = &[
     ("--transport", "move it behind the package, so that the server gets it"),
     ("--stdio", "move it behind the package, so that the server gets it"),
 ];
-const DOCKER_GLOBAL_OPTIONS: &str = "--context -c --host -H --config --log-level -l --tlscacert \
-    --tlscert --tlskey --connection --url";
-const DOCKER_SWITCHES: &str = "--rm --init --interactive --tty --detach --privileged --read-only \
-    --publish-all --no-healthcheck --quiet --sig-proxy --oom-kill-disable --use-api-socket \
-    --disable-content-trust --replace --rmi --env-host --no-hosts";
-
-fn among(list: &'static str) -> impl Fn(&str) -> bool {
-    move |option| list.split(' ').any(|known| known == option)
-}
-
-fn each(subject: &Subject, report: &mut Report, check: fn(&ServerEntry, &Invocation, &mut Report)) {
-    for entry in subject.servers() {
-        Invocation::of(entry).inspect(|call| check(entry, call, report));
-    }
-}
-
-fn offer(draft: Draft, call: &Invocation, edit: Option<Edit>) {
-    if call.is_editable && edit.is_some() {
-        draft.safe_fix(edit);
-    }
-}
 
 fn uvx_args<'c, 'a>(call: &'c Invocation<'a>) -> Option<&'c [Word<'a>]> {
     call.after("uvx", &[]).or(call.after("uv", &["tool", "run"]))
@@ -148,6 +113,23 @@ fn runner_arguments(entry: &ServerEntry, call: &Invocation, report: &mut Report)
         flag(report, entry, call.command.span, format!("{} has no package to run", call.program))
             .hint("name the server's package in the arguments");
     }
+    let value_options = if call.program == "npx" { NPM_VALUE_OPTIONS } else { UV_VALUE_OPTIONS };
+    match split_options(args, among(value_options)).1.first() {
+        Some(package) if package.text == call.program && ["npx", "uvx"].contains(&package.text) => {
+            let message = format!(
+                "`{}` is the command already, and stands here as the package",
+                package.text
+            );
+            flag(report, entry, package.span, message)
+                .severity(Severity::Warning)
+                .hint("remove it");
+        }
+        Some(package) if call.program != "npx" && package.text.starts_with('@') => {
+            flag(report, entry, package.span, "this is an npm package, and uvx runs Python's")
+                .hint(r#"use "npx" with "-y""#);
+        }
+        _ => {}
+    }
     for option in split_options(args, among(UV_VALUE_OPTIONS)).0 {
         let name = option.text.split('=').next().unwrap_or_default();
         let known = NOT_FOR_UVX.iter().find(|(wrong, _)| *wrong == name && call.program != "npx");
@@ -159,52 +141,6 @@ fn runner_arguments(entry: &ServerEntry, call: &Invocation, report: &mut Report)
                 draft.unsafe_fix(edit);
             }
         }
-    }
-}
-
-/// The letters of a cluster of docker's short switches, such as `-it`.
-fn switches(option: &str) -> Option<&str> {
-    option.strip_prefix('-').filter(|letters| letters.chars().all(|c| "itdPq".contains(c)))
-}
-
-fn docker_stdio(entry: &ServerEntry, call: &Invocation, report: &mut Report) {
-    let verbs: [&[&str]; 4] = [&["run"], &["exec"], &["container", "run"], &["container", "exec"]];
-    let program = if call.program == "podman" { "podman" } else { "docker" };
-    let words = split_options(&call.args, among(DOCKER_GLOBAL_OPTIONS)).1;
-    let after = |verb: &&[&str]| after_words(words, verb).filter(|_| call.program == program);
-    let Some(args @ [first, ..]) = verbs.iter().find_map(after) else {
-        return;
-    };
-    let takes_value = |option: &str| match option.starts_with("--") {
-        true => !among(DOCKER_SWITCHES)(option),
-        false => switches(option).is_none() && option.len() == 2,
-    };
-    let options = split_options(args, takes_value).0;
-    let find = |letter: char, long: &str| {
-        options.iter().find(|word| {
-            word.text.strip_suffix("=true").unwrap_or(word.text) == long
-                || switches(word.text).is_some_and(|letters| letters.contains(letter))
-        })
-    };
-    let text = &entry.file.source.text;
-    let is_unsplit = args.iter().any(|word| word.text.starts_with("-i "));
-    if find('i', "--interactive").is_none() && !is_unsplit {
-        let verb = call.args[call.args.len() - args.len() - 1];
-        let message = format!("without `-i`, {program} closes the server's input");
-        let draft = flag(report, entry, verb.span, message).hint(r#"add "-i" before the image"#);
-        offer(draft, call, Some(edits::insert_before(text, first.span, r#""-i""#)));
-    }
-    if let Some(tty) = find('t', "--tty") {
-        let edit = match switches(tty.text).filter(|letters| *letters != "t") {
-            Some(_) => Some(edits::replace(tty.span, edits::quoted(&tty.text.replace('t', "")))),
-            None => edits::remove_item(text, tty.span),
-        };
-        let message = "`-t` needs a terminal, but a client gives the server a pipe";
-        offer(flag(report, entry, tty.span, message).hint("use `-i` alone"), call, edit);
-    }
-    if let Some(detach) = find('d', "--detach") {
-        flag(report, entry, detach.span, "`-d` detaches the server from the client")
-            .hint("remove it");
     }
 }
 

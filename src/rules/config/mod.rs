@@ -2,6 +2,7 @@
 
 mod command;
 mod credentials;
+mod docker;
 mod edits;
 mod fields;
 mod file;
@@ -31,6 +32,7 @@ pub const RULES: &[&[Rule]] = &[
     names::RULES,
     command::RULES,
     launchers::RULES,
+    docker::RULES,
     paths::RULES,
     grants::RULES,
     variables::RULES,

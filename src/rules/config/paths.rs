@@ -48,6 +48,18 @@ pub const RULES: &[Rule] = &[
         passes: PLAIN,
         check: Check::Config(machine_path),
     },
+    Rule {
+        id: "C037",
+        name: "escape-in-path",
+        severity: Severity::Error,
+        what: "A single backslash in a Windows path has made a tab, a newline or the like.",
+        why: "`\\t`, `\\n`, `\\r`, `\\b` and `\\f` are valid escapes, so the file parses and \
+              the path leads nowhere.",
+        source: "RFC 8259, section 7.",
+        fires: project(r#"{"mcpServers": {"notes": {"command": "C:\tools\notes.exe"}}}"#),
+        passes: project(r#"{"mcpServers": {"notes": {"command": "C:\\tools\\notes.exe"}}}"#),
+        check: Check::Config(escape_in_path),
+    },
 ];
 
 const INTERPRETERS: &str = "node bun deno tsx ts-node ruby php java dotnet bash sh py uv";
@@ -201,9 +213,7 @@ fn machine_path(subject: &Subject, report: &mut Report) {
         (is_local || path.contains("venv/Scripts/")) && !is_template(path)
     };
     for entry in subject.servers().filter(|_| subject.file.is_shared()) {
-        let env = entry.env().iter().filter_map(|pair| Word::of(&pair.value));
-        let mut words = entry.line.iter().copied().chain(entry.word("cwd")).chain(env);
-        if let Some(word) = words.find(is_local) {
+        if let Some(word) = own_words(entry).find(is_local) {
             flag(
                 report,
                 entry,
@@ -213,6 +223,27 @@ fn machine_path(subject: &Subject, report: &mut Report) {
             .hint("use a path inside the project, or a variable");
         }
     }
+}
+
+fn escape_in_path(subject: &Subject, report: &mut Report) {
+    let is_mangled = |word: &Word| {
+        let path = word.text.rsplit('=').next().unwrap_or_default();
+        let escapes = ['\t', '\n', '\r', '\u{8}', '\u{c}'];
+        let is_root = |rest: &str| rest.starts_with(['\\', '/']) || rest.starts_with(escapes);
+        has_drive(path) && is_root(&path[2..]) && path.trim_end().contains(escapes)
+    };
+    for entry in subject.servers() {
+        for word in own_words(entry).filter(is_mangled) {
+            flag(report, entry, word.span, "a backslash in this path is read as an escape")
+                .hint(r"write each as \\, or use forward slashes");
+        }
+    }
+}
+
+/// The command line, the folder and the values of the variables.
+fn own_words<'e, 'a>(entry: &'e ServerEntry<'a>) -> impl Iterator<Item = Word<'a>> + 'e {
+    let env = entry.env().iter().filter_map(|pair| Word::of(&pair.value));
+    entry.line.iter().copied().chain(entry.word("cwd")).chain(env)
 }
 
 /// The script that an entry's interpreter runs, as it is written.

@@ -2,7 +2,7 @@
 
 use super::{FROM_CLIENTS, FROM_DOCTOR, FROM_NPM_TOOL, PLAIN, Profile, Subject};
 use super::{edits, kind_of, project, reader, short};
-use crate::config::ConfigFile;
+use crate::config::{ConfigFile, holds_servers, is_server};
 use crate::document::{Entry, Node};
 use crate::finding::Severity;
 use crate::rules::{Check, Edit, Example, Report, Rule};
@@ -35,7 +35,7 @@ pub const RULES: &[Rule] = &[
         id: "C015",
         name: "foreign-root-key",
         severity: Severity::Error,
-        what: "The servers stand under another client's key, or under none.",
+        what: "The servers stand under another client's key, or under none. One beside the key is a warning.",
         why: "VS Code reads `servers`, Codex `mcp_servers`, Zed `context_servers`, OpenCode \
               `mcp`, and the others `mcpServers`. Most load nothing and say nothing.",
         source: FROM_CLIENTS,
@@ -44,6 +44,7 @@ pub const RULES: &[Rule] = &[
         check: Check::Config(|subject, report| {
             wrong_key(subject, report, true);
             no_wrapper(subject, report);
+            outside_wrapper(subject, report);
         }),
     },
     Rule {
@@ -130,6 +131,28 @@ fn no_wrapper(subject: &Subject, report: &mut Report) {
         .clients(reader(file));
     if !file.is_toml() && root.entries().iter().all(|entry| entry.value.is_map()) {
         draft.safe_fix([wrap(&file.source.text, root, entry.name_span.start, key)]);
+    }
+}
+
+/// A brace that closes too early leaves the next server beside the others' key.
+fn outside_wrapper(subject: &Subject, report: &mut Report) {
+    let (file, key) = (subject.file, subject.file.client.root_key);
+    let is_only_mcp = file.is_read() && !file.is_general_settings()
+        || file.is_called("claude_desktop_config.json");
+    let root = file.root.as_ref().ok().filter(|root| is_only_mcp && root.get(key).is_some());
+    let is_stray = |entry: &&Entry| {
+        entry.key != key
+            && !entry.key.starts_with(['_', '$', '/'])
+            && is_server(&entry.value)
+            && !holds_servers(&entry.value)
+    };
+    for stray in root.into_iter().flat_map(Node::entries).filter(is_stray).take(20) {
+        let message =
+            format!("server `{}` stands outside `{key}`, so it never loads", short(&stray.key));
+        report
+            .add(&stray.key_span, message)
+            .severity(Severity::Warning)
+            .hint(format!("move it inside `{key}`"));
     }
 }
 

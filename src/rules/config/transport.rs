@@ -164,9 +164,32 @@ fn wrong_type(entry: &ServerEntry, report: &mut Report) {
         return;
     };
     match declared {
-        Some(declared) => misspelt_type(entry, declared, kind, right, report),
+        Some(declared) => {
+            misspelt_type(entry, declared, kind, right, report);
+            type_against_path(entry, declared, path, report);
+        }
         None if entry.declared_kind().is_none() => missing_type(entry, kind, right, path, report),
         None => {}
+    }
+}
+
+/// Endpoints are named by convention only, so this is a warning without a fix.
+fn type_against_path(entry: &ServerEntry, declared: &Node, path: &str, report: &mut Report) {
+    let client = entry.client;
+    let is_sse = declared.as_str().and_then(|spelling| client.kind_of(spelling)) == Some(Kind::Sse);
+    if let Some(right) = client.spelling_of(Kind::Http)
+        && is_sse
+        && path.ends_with("/mcp")
+        && client.other_type != OtherType::Ignored
+    {
+        flag(
+            report,
+            entry,
+            declared,
+            "the type is the older SSE, but `/mcp` is usually Streamable HTTP",
+        )
+        .severity(Severity::Warning)
+        .hint(advice(entry, "write", right));
     }
 }
 

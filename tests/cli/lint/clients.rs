@@ -46,6 +46,7 @@ fn types() {
     judged(&json!({ "type": "streamableHttp", "url": URL }), &camel);
     judged(&json!({ "type": "http", "url": URL }), &[(ROO, "C022 error"), (DESKTOP, "C018 error")]);
     judged(&json!({ "httpUrl": URL }), &[(GEMINI, ""), (CURSOR, "C018 error")]);
+    judged(&json!({ "type": "sse", "url": URL }), &[(CLAUDE, "C022 warning"), (CURSOR, "")]);
     judged(&json!({ "enabled": false }), &[("opencode.json", ""), (ZED, "")]);
 }
 
@@ -93,6 +94,12 @@ fn command_lines() {
         (&["docker", "exec", "-it", "box", "notes"], "C028 error"),
         (&["bash", "-c", "cd a && docker run notes"], "C028 error"),
         (&["docker", "compose", "run", "--rm", "notes"], ""),
+        (&["docker", "run", "-i", "-v", "$(pwd):/work", "notes"], "C026 warning"),
+        (&["npx", "-y", "npx", "notes"], "C027 warning"),
+        (&["uvx", "@scope/notes"], "C027 error"),
+        (&["notes", "—verbose"], "C026 warning"),
+        (&["notes", "--data=D:\\work\notes"], "C031 info, C037 error"),
+        (&["python3", "-c", "a: 1\nb: 2"], ""),
         (&["npm", "--prefix", "a", "start"], "C029 warning"),
         (&["/Applications/My Notes.app/Contents/MacOS/notes"], ""),
         (&["/usr/bin/env node"], "C026 error"),
@@ -120,6 +127,8 @@ fn codex() {
         ("url = 'https://example.com/sse'\ntype = 'sse'", "C022 error"),
         ("url = 'https://example.com/mcp'\nenv = { A = 'b' }", "C018 error"),
         ("url = 'https://example.com/mcp'\nheaders = { A = 'b' }", "C019 warning"),
+        ("url = 'https://example.com/mcp'\nbearer_token_env_var = '$TOKEN'", "C021 error"),
+        ("url = 'https://example.com/mcp'\nbearer_token_env_var = '${TOKEN}'", "C021 error"),
         ("command = 'notes'\ndisabled = true", "C019 warning"),
         ("command = 'notes'\n[mcp_servers.notes.env]\nPORT = 1", "C008 error"),
         ("command = 'notes'\nenv.HOME = '${HOME}'", "C033 error"),
@@ -145,4 +154,29 @@ fn a_file_of_unknown_name_is_known_by_its_shape() {
     assert_eq!(lint("team.json", prompted.to_string()), ["C034 error"]);
     assert_eq!(lint("team.json", config("", &json!({ "serverUrl": URL }))), [""; 0]);
     assert_eq!(lint("team.toml", "[mcp_servers.'a b']\ncommand = 'a'"), ["C025 error"]);
+}
+
+#[test]
+fn servers_where_the_client_does_not_look() {
+    let beside = json!({ "mcpServers": { "a": running(&["a"]) }, "b": running(&["b"]) });
+    assert_eq!(lint(CLAUDE, beside.to_string()), ["C015 warning"]);
+    assert_eq!(lint(DESKTOP, beside.to_string()), ["C015 warning"]);
+    for file in [".claude/mcp.json", ".claude/.mcp.json"] {
+        let project = Project::new().file(file, config(CLAUDE, &running(&["a"])));
+        assert_eq!(verdicts(&project.run(&["lint", "--json"])), ["C014 warning"]);
+    }
+}
+
+#[test]
+fn a_container_gets_only_the_variables_that_are_passed_on() {
+    for (name, options, verdict) in [
+        ("REGION", "--rm", "C036 warning"),
+        ("REGION", "--env=REGION", ""),
+        ("REGION", "--env-file=.env", ""),
+        ("DOCKER_HOST", "--rm", ""),
+    ] {
+        let mut entry = running(&["docker", "run", "-i", options, "notes"]);
+        entry["env"] = json!({ name: "eu" });
+        judged(&entry, &[(CLAUDE, verdict)]);
+    }
 }
