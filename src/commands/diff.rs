@@ -10,6 +10,7 @@ use crate::contract::{self, Class, lock, view};
 use crate::mcp::{self, Catalog, Remote, Server, Target};
 use crate::outcome::{Outcome, Row, Table};
 use crate::secrets::excerpt;
+use crate::wording::count;
 use crate::{config, drill, secrets};
 
 #[derive(clap::Args)]
@@ -84,8 +85,9 @@ pub fn run(args: Args, context: &mut Context) -> anyhow::Result<Outcome> {
     outcome.tables.extend(warning_table(&warnings, context));
     let summary = match changes.len() {
         0 => "no changes".to_owned(),
-        1 => format!("{} change{}", view::tally(&changes), versions(&old, &new)),
-        _ => format!("{} changes{}", view::tally(&changes), versions(&old, &new)),
+        some => {
+            format!("{} ({}){}", count(some, "change"), view::tally(&changes), versions(&old, &new))
+        }
     };
     Ok(outcome.conclude(ok, if ok { "ok" } else { "fail" }, summary))
 }

@@ -60,6 +60,8 @@ fn capabilities(old: &Catalog, new: &Catalog) -> Vec<Change> {
                 _ if !is_gone => Class::Compatible,
                 // Whatever they listed is reported as removed.
                 ["tools" | "prompts" | "resources"] | [.., "listChanged"] => Class::Compatible,
+                // These are a client's to declare, and mean nothing from a server.
+                ["sampling" | "roots" | "elicitation", ..] => Class::Compatible,
                 // Each revision has its own set of capabilities.
                 _ if old.protocol_version != new.protocol_version => Class::Risky,
                 _ => Class::Breaking,

@@ -17,7 +17,10 @@ pub fn compare<'a>(pair: &Pair<'a>, kind: Kind) -> Vec<Delta<'a>> {
     };
     let describe = |Limit { effect, demands, probe }| {
         let says = match demands {
-            Sides { old: Some(old), new: Some(new) } => format!("must now {new} (was: {old})"),
+            Sides { old: Some(old), new: Some(new) } => {
+                let (_verb, limit) = old.split_once(' ').unwrap_or_default();
+                format!("must now {new} (was {limit})")
+            }
             Sides { old: None, new: Some(new) } => format!("must now {new}"),
             Sides { old, new: None } => format!("need no longer {}", old.unwrap_or_default()),
         };

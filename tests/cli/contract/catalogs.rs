@@ -22,12 +22,12 @@ fn a_release_is_told_with_its_proof_its_rename_and_its_new_words() {
         .run(&["diff", "old.json", "new.json", "--report", "markdown=comment.md"])
         .exits(1)
         .says("[breaking] delete_note: the tool was removed; renamed to `remove_note`?")
-        .says("search: `limit` must now be at most 50 (was: be at most 100)")
+        .says("search: `limit` must now be at most 50 (was at most 100)")
         .says(r#"accepted before, refused now: {"query":"example","limit":51}"#)
         .says("`limit` now defaults to 20 (was 10)")
         .says("[-title.-] {+title or body.+}")
         .says(
-            "2 breaking, 1 risky, 2 compatible, 1 wording changes, and the version is still 1.0.0",
+            "6 changes (2 breaking, 1 risky, 2 compatible, 1 wording), and the version is still 1.0.0",
         );
     let comment = project.read("comment.md");
     assert!(comment.contains(r#"{"query":"example","limit":51}"#) && comment.contains("or body"));
