@@ -14,8 +14,7 @@ use crate::source::Source;
 use crate::variables::Variables;
 use crate::{config, secrets, wording};
 
-pub const NO_SERVER: &str =
-    "no server given: name one with `-- COMMAND ARGS`, --url URL or --server NAME";
+pub const NO_SERVER: &str = "no server given: name one with `-- COMMAND ARGS`, --url URL or --server NAME, or set `server` in mcpcanary.yaml";
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Server")]

@@ -206,6 +206,15 @@ impl Suite {
         }
     }
 
+    /// `name@version`, or the name alone.
+    pub fn server(&self) -> Option<String> {
+        let name = self.server_name.as_deref()?;
+        Some(match self.server_version.as_deref() {
+            None | Some("") => name.to_owned(),
+            Some(version) => format!("{name}@{version}"),
+        })
+    }
+
     /// Where to look: the first expectation that failed, or else the drill.
     pub fn place_of(&self, case: &Case) -> Option<Place> {
         let line = case.failed_checks().find_map(|check| check.line).or(case.line)?;

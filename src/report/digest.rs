@@ -190,12 +190,10 @@ fn suite(suite: &Suite) -> Section {
     let mut entries: Vec<Entry> = suite.cases.iter().map(|each| case(suite, each)).collect();
     entries.extend(suite.warnings.iter().map(|text| remark(Some(Status::Warned), "warning", text)));
     entries.extend(suite.notes.iter().map(|text| remark(None, "note", text)));
-    let server: Vec<&str> =
-        suite.server_name.iter().chain(&suite.server_version).map(String::as_str).collect();
     Section {
         origin: Origin::Suite,
         title: line(&suite.title()),
-        subtitle: line(&server.join("@")),
+        subtitle: line(&suite.server().unwrap_or_default()),
         duration_ms: Some(suite.duration_ms),
         entries,
         ..Section::default()

@@ -1,6 +1,6 @@
 //! The manual's examples work as they are printed.
 
-use crate::support::{BINARY, Output, Project, repository, server_block};
+use crate::support::{Project, repository, server_block};
 
 /// The fenced blocks of `language` in a page.
 fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -39,6 +39,8 @@ fn the_examples_of_the_drill_reference_pass() {
 #[cfg(unix)]
 #[test]
 fn the_commands_of_the_readme_work_and_print_what_it_shows() {
+    use crate::support::{BINARY, Output};
+
     let project = Project::new();
     std::os::unix::fs::symlink(repository("fixtures"), project.path("fixtures")).unwrap();
     let folders = [BINARY, crate::support::python()]

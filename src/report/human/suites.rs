@@ -7,9 +7,8 @@ const INDENT: &str = "    ";
 pub fn suite_heading(console: &mut Console, suite: &Suite) {
     console.gap();
     console.toned(Tone::Strong, &suite.title());
-    if let Some(name) = &suite.server_name {
-        let version = suite.server_version.iter().flat_map(|version| ["@", version]);
-        console.raw(" — ").plain(&[name.as_str()].into_iter().chain(version).collect::<String>());
+    if let Some(server) = suite.server() {
+        console.raw(" — ").plain(&server);
     }
     console.end();
 }
