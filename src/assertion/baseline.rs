@@ -56,6 +56,14 @@ fn shape_fault(view: &View) -> Option<String> {
             excerpt(&flag.to_string(), 40)
         ));
     }
+    if result["is_error"] == true && !view.is_error() {
+        return Some("it has `is_error`, but clients read only `isError` and see a success".into());
+    }
+    // Any JSON value may stand there since 2026-07-28, whose results have a `resultType`.
+    let structured = &result["structuredContent"];
+    if !structured.is_null() && !structured.is_object() && result["resultType"].is_null() {
+        return Some("`structuredContent` is no object, which it must be before 2026-07-28".into());
+    }
     items.iter().enumerate().find_map(|(index, item)| {
         let fault = match view.kind {
             Kind::Resource => contents_fault(item),
@@ -82,6 +90,7 @@ fn block_fault(block: &Value) -> Option<String> {
         .iter()
         .find(|field| !block[field].is_string())
         .map(|field| format!("has no `{field}` string"))
+        .or_else(|| strings.contains(&"data").then(|| base64_fault(block, "data")).flatten())
 }
 
 fn contents_fault(contents: &Value) -> Option<String> {
@@ -90,6 +99,15 @@ fn contents_fault(contents: &Value) -> Option<String> {
     }
     (!contents["text"].is_string() && !contents["blob"].is_string())
         .then(|| "has neither a `text` nor a `blob` string".into())
+        .or_else(|| base64_fault(contents, "blob"))
+}
+
+/// As lenient as JavaScript's `atob`, by which the TypeScript SDK judges.
+fn base64_fault(block: &Value, field: &str) -> Option<String> {
+    let text = block[field].as_str()?;
+    let fits = |byte: u8| byte.is_ascii_alphanumeric() || b"+/ \t\r\n".contains(&byte);
+    (!text.trim_end().trim_end_matches('=').bytes().all(fits))
+        .then(|| format!("has a `{field}` that is not plain base64: {:?}", excerpt(text, 40)))
 }
 
 fn progress_fault(view: &View) -> Option<String> {

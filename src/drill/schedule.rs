@@ -263,7 +263,7 @@ impl Runner<'_> {
         self.board.edit(index, |posted| _ = posted.suites.last_mut().map(edit));
     }
 
-    fn post_remarks(&self, index: usize, Remarks { mut warnings, leak }: Remarks) {
+    fn post_remarks(&self, index: usize, Remarks { mut warnings, notes, leak }: Remarks) {
         let mut case = Case::new("the server's conduct", Kind::Request);
         case.checks.extend(leak.map(leak_check));
         if self.options.strict {
@@ -273,7 +273,10 @@ impl Runner<'_> {
         if !case.checks.is_empty() {
             self.post(index, case);
         }
-        self.edit_suite(index, |suite| suite.warnings = warnings);
+        self.edit_suite(index, |suite| {
+            suite.warnings = warnings;
+            suite.notes.extend(notes);
+        });
     }
 
     /// The command that runs `drill` again, or else the whole file.

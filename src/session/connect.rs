@@ -3,6 +3,7 @@
 //! `initialize` goes first, though the specification prefers `server/discover`: that request
 //! hangs or kills several older servers, while a modern server refuses `initialize` at once.
 
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use rmcp::RoleClient;
@@ -68,12 +69,10 @@ impl Link {
         process.stderr.take()
     }
 
-    /// `patiently` lets a stdio server leave by itself first.
-    pub async fn stop(&mut self, patiently: bool) {
+    /// `patiently` lets a stdio server leave by itself first, and gives how it did.
+    pub async fn stop(&mut self, patiently: bool) -> Option<ExitStatus> {
         self.tasks.shutdown().await;
-        if let Some(mut process) = self.process.take() {
-            process.stop(patiently && self.web.is_none()).await;
-        }
+        self.process.take()?.stop(patiently && self.web.is_none()).await
     }
 
     async fn over_stdio(

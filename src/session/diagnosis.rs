@@ -16,14 +16,29 @@ const SEND_LESS: &str = "return less at once: page the result, or link to a reso
 impl Failure {
     pub fn diagnosis(&self) -> Diagnosis {
         let (message, mut hint) = words(&self.cause, &self.step);
-        if matches!(*self.cause, Cause::Timeout(_)) && !self.evidence.is_empty() {
-            hint = format!("start from what arrived instead of the reply; {hint}");
+        if let (Cause::Timeout(_), Some(lead)) = (&*self.cause, self.lead()) {
+            hint = format!("{lead}; {hint}");
         }
         Diagnosis {
             message,
             hint: Some(hint),
             evidence: self.evidence.clone(),
             stderr: self.stderr.clone(),
+        }
+    }
+
+    /// What the server's own output suggests about a reply that never came.
+    fn lead(&self) -> Option<&'static str> {
+        let logged = |words: &[&str]| {
+            let has_all = |line: &String| words.iter().all(|word| line.contains(word));
+            self.step == "initialize" && self.stderr.iter().any(has_all)
+        };
+        if logged(&["\"jsonrpc\"", "\"serverInfo\""]) {
+            Some("the reply stands on stderr, and belongs on stdout")
+        } else if ["://127.0.0.1:", "://localhost:", "://0.0.0.0:"].iter().any(|at| logged(&[at])) {
+            Some("if it serves HTTP, use --url or start it in its stdio mode")
+        } else {
+            (!self.evidence.is_empty()).then_some("start from what arrived instead of the reply")
         }
     }
 }
@@ -190,7 +205,7 @@ fn words(cause: &Cause, step: &str) -> (String, String) {
         ),
         Cause::StreamCut => say(
             format!("the event stream was closed before the reply to {step} was complete"),
-            "look for a crash in the server, or a proxy that buffers or cuts streams",
+            "look for a crash or a proxy that cuts streams; a message needs `data: ` before it and a blank line after",
         ),
         Cause::SessionExpired => say(
             format!(
@@ -219,7 +234,7 @@ fn missing_command_hint(command: &str, near: Option<&str>) -> String {
     }
 }
 
-fn ending(status: ExitStatus) -> String {
+pub fn ending(status: ExitStatus) -> String {
     #[cfg(unix)]
     if let Some(number) = std::os::unix::process::ExitStatusExt::signal(&status) {
         let name =

@@ -5,10 +5,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::stream::{BoxStream, StreamExt};
 use reqwest::Response;
+use serde_json::Value;
 use sse_stream::{Sse, SseStream};
 
 use super::failure::Cause;
+use super::frame::{self, Frame};
 use super::limits;
+use super::tap::{Origin, Tap};
+use crate::secrets::excerpt;
 
 pub const EVENT_STREAM: &str = "text/event-stream";
 
@@ -39,7 +43,16 @@ pub fn events(response: Response) -> BoxStream<'static, Result<Sse, Cause>> {
     events.boxed()
 }
 
-/// The data of an event that carries a message.
-pub fn message_of(event: &mut Sse) -> Option<String> {
-    event.data.take().filter(|_| matches!(event.event.as_deref(), None | Some("" | "message")))
+/// Passes the message in `event`, if it has one, through the tap, and gives the stand-ins.
+pub fn pass_on(event: &mut Sse, tap: &Tap) -> Vec<Value> {
+    let data = event.data.take().unwrap_or_default();
+    let Some(name) = event.event.take().filter(|name| !name.is_empty() && name != "message") else {
+        return tap.incoming(data.as_bytes(), Origin::Event);
+    };
+    if matches!(frame::split(&data), Frame::Message(message) if message.method.is_none()) {
+        let name = excerpt(&name, 40);
+        tap.lock()
+            .stray(format!("a reply came in an event named `{name}`; clients read only `message`"));
+    }
+    Vec::new()
 }

@@ -20,7 +20,7 @@ use serde_json::Value;
 use sse_stream::Sse;
 
 use super::channel::Outgoing;
-use super::events::{EVENT_STREAM, events, message_of};
+use super::events::{EVENT_STREAM, events, pass_on};
 use super::failure::{Cause, Failure};
 use super::frame::{self, Frame};
 use super::stand_in;
@@ -96,9 +96,9 @@ impl Web {
         let stand_ins =
             if is_awaited() { self.tap().incoming(&body, Origin::Body) } else { Vec::new() };
         let reply = stand_ins.into_iter().rfind(|stand_in| stand_in.get("method").is_none());
-        let reply = reply
-            .and_then(stand_in::typed)
-            .ok_or(Cause::Malformed("is a JSON body without a reply in it".into()))?;
+        let reply = reply.and_then(stand_in::typed).ok_or_else(|| {
+            Cause::Malformed(format!("is HTTP {status} without a JSON-RPC reply in its body"))
+        })?;
         Ok(Posted::Json(reply, session))
     }
 
@@ -108,9 +108,8 @@ impl Web {
         let swap = move |event: Result<Sse, Cause>| {
             let (mark, stand_ins) = match event {
                 Ok(mut event) => {
-                    let data = message_of(&mut event).unwrap_or_default();
-                    let mark = Sse { event: None, ..event };
-                    (mark, web.tap().incoming(data.as_bytes(), Origin::Event))
+                    let stand_ins = pass_on(&mut event, web.tap());
+                    (event, stand_ins)
                 }
                 // rmcp resumes a cut stream where it can, and says so where it cannot.
                 Err(Cause::StreamCut) => (Sse::default(), Vec::new()),

@@ -19,6 +19,8 @@ pub struct Noise {
     /// Text in front of what looked like the awaited reply. A log of that reply looks the same,
     /// so this counts only once the real one fails to come.
     glued: Option<String>,
+    /// Whether a line since the last request had the words of a reply.
+    resembles_reply: bool,
     unfinished_head: Vec<u8>,
     unfinished_length: usize,
     unfinished_closes: bool,
@@ -54,6 +56,8 @@ impl Noise {
             self.glued = Some(format!("{:?}", excerpt(&line[..at], QUOTE_BYTES)));
         }
         self.lines += 1;
+        self.resembles_reply |=
+            line.contains("j\0s\0o\0n\0r") || line.contains("jsonrpc") && line.contains("result");
         if self.quoted.len() < LINES_QUOTED {
             self.quoted.push(excerpt(line, QUOTE_BYTES));
         }
@@ -68,7 +72,7 @@ impl Noise {
     }
 
     pub fn forget_suspicion(&mut self) {
-        self.glued = None;
+        (self.glued, self.resembles_reply) = (None, false);
     }
 
     /// The fault that explains why an awaited reply never came.
@@ -79,6 +83,15 @@ impl Noise {
             false => matches!(frame::split(&head), Frame::Message(_)),
         };
         self.glued.take().map(Framing::Glued).or(is_whole.then_some(Framing::NoNewline))
+    }
+
+    /// What had arrived in place of a reply.
+    pub fn take_evidence(&mut self) -> Vec<String> {
+        let mangled = self.resembles_reply.then(|| {
+            "if that is the reply: a message must be a plain JSON object in UTF-8, alone on its line"
+                .to_owned()
+        });
+        [self.take_summary(), mangled, self.unfinished()].into_iter().flatten().collect()
     }
 
     pub fn unfinished(&self) -> Option<String> {

@@ -82,14 +82,14 @@ impl Process {
         Ok(Self { pipes, exit: Exit(exit), stderr, readers, group, _waiting: waiting })
     }
 
-    /// Ends the group, and reads what it still wrote. `asked` says that its stdin was closed.
-    pub async fn stop(&mut self, asked: bool) {
-        if asked {
-            let _ = timeout(LEAVE_BY_ITSELF, self.exit.wait()).await;
-        }
+    /// Ends the group, and reads what it still wrote. `asked` says that its stdin was closed;
+    /// if it then leaves by itself, this gives how.
+    pub async fn stop(&mut self, asked: bool) -> Option<ExitStatus> {
+        let left = if asked { timeout(LEAVE_BY_ITSELF, self.exit.wait()).await.ok() } else { None };
         self.group.end().await;
         let _ =
             timeout(LAST_OUTPUT, async { while self.readers.join_next().await.is_some() {} }).await;
+        left
     }
 }
 

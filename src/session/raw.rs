@@ -14,7 +14,7 @@ use url::Url;
 
 use super::channel::Outgoing;
 use super::connect::Link;
-use super::events::{EVENT_STREAM, events, message_of};
+use super::events::{EVENT_STREAM, events, pass_on};
 use super::frame::{self, Frame};
 use super::process::Process;
 use super::sse::{self, Events};
@@ -253,8 +253,7 @@ impl Wire {
         let events = self.events.as_mut().ok_or(Cause::StreamCut)?;
         let event = events.next().await.unwrap_or(Err(Cause::StreamCut));
         let mut event = event.inspect_err(|_| self.events = None)?;
-        let data = message_of(&mut event).unwrap_or_default();
-        self.link.tap.incoming(data.as_bytes(), Origin::Event);
+        pass_on(&mut event, &self.link.tap);
         let (id, pause) = &mut self.resumption;
         *id = event.id.or(id.take());
         *pause = event.retry.map_or(*pause, Duration::from_millis);

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::answers::{Script, Scripted};
 use super::connect::Link;
+use super::diagnosis::ending;
 use super::failure::{Cause, Failure};
 use super::handshake::{Greeted, Running};
 use super::tap::Tap;
@@ -45,6 +46,8 @@ pub struct Session {
 #[derive(Default)]
 pub struct Remarks {
     pub warnings: Vec<String>,
+    /// No fault for certain, so `--strict` leaves them alone.
+    pub notes: Vec<String>,
     /// Where it showed the planted secret.
     pub leak: Option<String>,
 }
@@ -228,8 +231,11 @@ impl Session {
         if self.link.web.is_some() {
             let _ = tokio::time::timeout(FAREWELL, self.service.close()).await;
         }
-        self.link.stop(!self.is_broken).await;
-        self.take_remarks()
+        let left = self.link.stop(!self.is_broken).await;
+        // Some servers leave like this whenever their stdin ends, so it may be no crash.
+        let crash = left.filter(|status| !status.success()).map(ending);
+        let notes = crash.map(|ended| format!("the server {ended} after its last reply"));
+        Remarks { notes: Vec::from_iter(notes), ..self.take_remarks() }
     }
 }
 
@@ -237,6 +243,7 @@ impl Remarks {
     pub fn absorb(&mut self, later: Self) {
         let is_new = |warning: &String| !self.warnings.contains(warning);
         self.warnings.extend(later.warnings.into_iter().filter(is_new).collect::<Vec<_>>());
+        self.notes.extend(later.notes);
         self.leak = self.leak.take().or(later.leak);
     }
 
@@ -244,6 +251,6 @@ impl Remarks {
         let mut state = tap.lock();
         let mut warnings = state.take_warnings();
         warnings.extend(state.noise.take_summary());
-        Self { warnings, leak: state.leak.take() }
+        Self { warnings, notes: Vec::new(), leak: state.leak.take() }
     }
 }

@@ -10,10 +10,9 @@ use tokio::task::JoinSet;
 use url::Url;
 
 use super::channel::{Channel, Outgoing};
-use super::events::{EVENT_STREAM, events, message_of};
+use super::events::{EVENT_STREAM, events, pass_on};
 use super::failure::Cause;
 use super::limits::QUOTE_BYTES;
-use super::tap::Origin;
 use super::web::{self, Web};
 use crate::secrets::excerpt;
 
@@ -50,11 +49,11 @@ pub async fn endpoint(base: &Url, events: &mut Events) -> Result<Url, Cause> {
 
 async fn read(web: Web, mut events: Events, incoming: mpsc::Sender<Value>) {
     let cause = loop {
-        let data = match events.next().await.unwrap_or(Err(Cause::StreamCut)) {
-            Ok(mut event) => message_of(&mut event).unwrap_or_default(),
+        let stand_ins = match events.next().await.unwrap_or(Err(Cause::StreamCut)) {
+            Ok(mut event) => pass_on(&mut event, web.tap()),
             Err(cause) => break cause,
         };
-        for stand_in in web.tap().incoming(data.as_bytes(), Origin::Event) {
+        for stand_in in stand_ins {
             let _ = incoming.send(stand_in).await;
         }
     };

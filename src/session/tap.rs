@@ -189,8 +189,7 @@ impl State {
     pub fn give_up(&mut self) -> Vec<String> {
         self.abandon();
         let mut evidence = std::mem::take(&mut self.strays);
-        evidence.extend(self.noise.take_summary());
-        evidence.extend(self.noise.unfinished());
+        evidence.extend(self.noise.take_evidence());
         if let Some(first) = self.notifications.first() {
             let arrived = count(self.notification_count, "notification");
             evidence.push(format!("{arrived} had arrived, first {}", excerpt(&first.method, 80)));
@@ -225,7 +224,7 @@ impl State {
     }
 
     /// Something odd: a warning by itself, and evidence if the reply then fails to come.
-    fn stray(&mut self, what: String) {
+    pub fn stray(&mut self, what: String) {
         if self.strays.len() < 3 {
             self.strays.push(what.clone());
         }
@@ -253,7 +252,9 @@ impl State {
             self.keep_notification(method, message.params.map_or(0, |raw| raw.get().len()), params);
             return None;
         };
-        if self.is_modern {
+        if method != "ping" && self.awaited.as_ref().is_some_and(|own| own.method == *method) {
+            self.stray("the server sent our own request back".into());
+        } else if self.is_modern {
             self.warn(format!(
                 "the server sent a request of its own ({}), which 2026-07-28 forbids",
                 excerpt(method, 80)

@@ -103,6 +103,14 @@ modes! {
     big_integers: LISTS, fails(&["9007199254740993"]);
     slow_drip: LISTS, PASSES;
     slow_drip_forever: fails(&[LATE]);
+    structured_list: LISTS, fails(&["`structuredContent` is no object"]);
+    data_url: LISTS, fails(&["not plain base64"]);
+    snake_case_error: LISTS, fails(&["clients read only `isError`"]);
+    echoes_request: fails(&["our own request back"]);
+    python_repr: fails(&["must be a plain JSON object"]);
+    replies_on_stderr: fails(&["belongs on stdout"]);
+    serves_http_instead: fails(&["use --url"]);
+    crash_at_end: LISTS, passes(&["code 9 after its last reply"]);
 }
 
 modes! {
@@ -124,5 +132,7 @@ modes! {
     stream_cut: fails(&["closed|ended|cut"]);
     stream_left_open: LISTS, PASSES;
     endless_body: fails(&["exceed|larger|limit|too l"]);
+    compressed: LISTS, PASSES;
+    misnamed_event: fails(&["event named `result`"]);
     never_responds: fails(&[LATE]);
 }
