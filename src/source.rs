@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use encoding_rs::{Encoding, UTF_8};
-use line_index::{LineIndex, TextSize, WideEncoding};
 use serde::{Deserialize, Serialize};
 
 use crate::files;
@@ -26,7 +25,7 @@ pub struct Source {
     pub text: String,
     /// The encoding that a byte order mark announced.
     pub byte_order_mark: Option<&'static Encoding>,
-    lines: OnceLock<LineIndex>,
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -61,7 +60,7 @@ impl Source {
             path,
             text: text.into(),
             byte_order_mark: None,
-            lines: OnceLock::new(),
+            line_starts: OnceLock::new(),
         }
     }
 
@@ -98,30 +97,29 @@ impl Source {
         }
     }
 
-    fn position(&self, offset: usize) -> (&LineIndex, line_index::LineCol) {
-        let lines = self.lines.get_or_init(|| LineIndex::new(&self.text));
-        let offset = self.text.floor_char_boundary(offset);
-        (lines, lines.line_col(TextSize::new(offset as u32)))
+    /// The number of the line that holds `offset`, and where that line and the next start.
+    fn locate(&self, offset: usize) -> (u32, Span) {
+        let starts = self.line_starts.get_or_init(|| {
+            let ends = memchr::memchr_iter(b'\n', self.text.as_bytes());
+            [0].into_iter().chain(ends.map(|end| end + 1)).collect()
+        });
+        let line = starts.partition_point(|start| *start <= offset);
+        (line as u32, starts[line - 1]..starts.get(line).copied().unwrap_or(self.text.len()))
     }
 
     pub fn line(&self, offset: usize) -> u32 {
-        self.position(offset).1.line + 1
+        self.locate(offset).0
     }
 
     pub fn place(&self, offset: usize) -> Place {
-        let (lines, at) = self.position(offset);
-        let wide = lines.to_wide(WideEncoding::Utf32, at);
-        Place {
-            file: self.name.clone(),
-            line: at.line + 1,
-            column: wide.map_or(at.col, |wide| wide.col) + 1,
-        }
+        let (line, span) = self.locate(offset);
+        let before = &self.text[span.start..self.text.floor_char_boundary(offset)];
+        Place { file: self.name.clone(), line, column: before.chars().count() as u32 + 1 }
     }
 
     /// The line that holds `offset`, without its line end.
     pub fn line_span(&self, offset: usize) -> Span {
-        let (lines, at) = self.position(offset);
-        let span: Span = lines.line(at.line).map_or(0..0, Into::into);
+        let span = self.locate(offset).1;
         let length = self.text[span.clone()].trim_end_matches(['\r', '\n']).len();
         span.start..span.start + length
     }

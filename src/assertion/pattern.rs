@@ -16,9 +16,10 @@ pub fn compile(pattern: &str) -> Result<Regex, String> {
 /// Whether `pattern` matches anywhere in `text`, or why that is not known.
 pub fn is_match(pattern: &str, text: &str) -> Result<bool, String> {
     let regex = compile(pattern)?;
-    // With no repeated group and few repetitions, a short text cannot take long.
-    let repeats = pattern.matches(['*', '+', '?', '{']).count();
-    if !pattern.contains('(') && (text.len() as f64 + 1.0).powi(repeats as i32 + 1) < 1e7 {
+    // With no repeated group and few choices, a short text cannot take long.
+    let repeats_group = [")*", ")+", "){"].iter().any(|repeat| pattern.contains(repeat));
+    let choices = pattern.matches(['*', '+', '?', '{', '|']).count();
+    if !repeats_group && (text.len() as f64 + 2.0).powi(choices as i32 + 1) < 1e7 {
         return Ok(regex.find(text).is_some());
     }
     // The matcher cannot be interrupted, so a runaway is left behind on its own thread.
