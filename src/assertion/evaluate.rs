@@ -117,7 +117,7 @@ pub fn is_error(view: &View, wanted: bool) -> Check {
             (!view.is_error()).then(|| format!("it succeeded: {}", said())),
         ),
         false => Check::unless(
-            "the call succeeded",
+            "the call succeeds",
             view.is_error().then(|| format!("the tool returned an error: {}", said())),
         ),
     }

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, bail};
+use serde_json::{Value, json};
 
 use super::Context;
 use super::target::ServerArgs;
@@ -31,6 +32,10 @@ pub fn run(args: Args, context: &mut Context) -> anyhow::Result<Outcome> {
     let previous = previous.and_then(|source| serde_json::from_str(&source.text).ok());
     if let Some(fault) = previous.as_ref().and_then(lock::version_fault) {
         bail!("{name}: {fault}");
+    }
+    let is_ours = |json: &Value| ["lockVersion", "tools"].iter().any(|key| json.get(key).is_some());
+    if previous.as_ref().is_some_and(|json| !is_ours(json) && *json != json!({})) {
+        bail!("{name} exists and is no lock file; choose another with --out");
     }
     let server = args.target.resolve()?;
     let (catalog, warnings) = whole_catalog(&server, &args.target.session_options()?)?;

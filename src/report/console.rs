@@ -23,6 +23,8 @@ pub struct Console {
     buffer: String,
     /// Whether a blank line would separate anything.
     after_text: bool,
+    /// Why some of the output was lost.
+    pub error: Option<std::io::Error>,
 }
 
 impl Console {
@@ -32,7 +34,7 @@ impl Console {
             (ColorChoice::Auto, Stream::Err) => wants_color(std::io::stderr()),
             _ => color != ColorChoice::Never,
         };
-        Self { stream, colored, buffer: String::new(), after_text: false }
+        Self { stream, colored, buffer: String::new(), after_text: false, error: None }
     }
 
     /// Text that the caller has made safe.
@@ -79,11 +81,13 @@ impl Console {
     /// A reader that has gone away, as `head` does, is no error.
     pub fn flush(&mut self) {
         let bytes = self.buffer.as_bytes();
-        let _ = match self.stream {
+        let written = match self.stream {
             _ if bytes.is_empty() => return,
             Stream::Out => AutoStream::always(std::io::stdout().lock()).write_all(bytes),
             Stream::Err => AutoStream::always(std::io::stderr().lock()).write_all(bytes),
         };
+        let error = written.err().filter(|error| error.kind() != std::io::ErrorKind::BrokenPipe);
+        self.error = self.error.take().or(error);
         self.buffer.clear();
     }
 }

@@ -124,7 +124,11 @@ impl Reporter {
             self.out.raw(&json::render(outcome));
         }
         self.out.flush();
-        let written = self.write_files(outcome);
+        let mut written = self.write_files(outcome);
+        if let Some(error) = self.out.error.take() {
+            human::error(&mut self.err, &format!("cannot write to stdout: {error}"));
+            written = false;
+        }
         self.err.flush();
         if written { outcome.exit_code } else { outcome.exit_code.max(2) }
     }

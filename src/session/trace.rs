@@ -1,7 +1,7 @@
 //! Watching every frame, and `--trace`, which writes them down.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Instant;
 
@@ -30,7 +30,18 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// Replaces only a trace: `run --trace a.drill.yaml` is a slip, and must not cost the file.
     pub fn create(path: &Path) -> io::Result<Self> {
+        const OPENING: &[u8] = br#"{"ms":"#;
+        let mut start = Vec::new();
+        if path.is_file() {
+            File::open(path)?.take(OPENING.len() as u64).read_to_end(&mut start)?;
+        }
+        if !OPENING.starts_with(&start) {
+            return Err(io::Error::other(
+                "it exists and is no trace; give --trace a file of its own",
+            ));
+        }
         Ok(Self { file: File::create(path)?, began: Instant::now() })
     }
 }

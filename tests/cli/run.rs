@@ -204,3 +204,24 @@ fn a_header_that_no_server_would_get_is_refused() {
     let project = crate::drills::on_showcase("drills: [tool: cwd]");
     project.run(&["run", "-H", "X-Team: canary"]).exits(2).says("for an HTTP server");
 }
+
+#[test]
+fn a_trace_replaces_only_a_trace() {
+    let project = crate::drills::on_showcase("drills: [tool: cwd]").file("b.yaml", "mine");
+    project.run(&["run", "--trace", "b.yaml"]).exits(2).says("is no trace");
+    assert_eq!(project.read("b.yaml"), "mine");
+    let lines = [(); 2].map(|()| {
+        project.run(&["run", "--trace", "trace"]).exits(0);
+        project.read("trace").lines().count()
+    });
+    assert_eq!(lines[0], lines[1]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_result_that_cannot_be_written_is_no_pass() {
+    let project = crate::drills::on_showcase("drills: [tool: cwd]");
+    let mut command = project.command(crate::support::BINARY);
+    command.args(["run", "--json"]).stdout(std::fs::File::create("/dev/full").unwrap());
+    crate::support::Output::of(&mut command).exits(2).says("cannot write to stdout");
+}

@@ -50,6 +50,11 @@ fn a_failed_listing_or_a_newer_lock_leaves_the_file_alone() {
         .run_on(&["lock", "--out", "newer.json"], &server("demo.py", &[]))
         .exits(2)
         .says("newer");
+    project.write(".mcp.json", r#"{"mcpServers": {}}"#);
+    project
+        .run_on(&["lock", "--out", ".mcp.json"], &server("demo.py", &[]))
+        .exits(2)
+        .says("is no lock file");
     project.run(&["lint", "newer.json"]).exits(1).says("upgrade mcpcanary");
     assert_eq!(project.read("newer.json"), r#"{"lockVersion": 2}"#);
 }
