@@ -62,6 +62,26 @@ fn the_python_sdk_has_the_wrong_code_for_a_version_header_that_differs() {
     );
 }
 
+#[test]
+fn the_first_python_sdk_has_the_wrong_error_codes() {
+    const SERVER: &str = r#"
+import sys
+from mcp.server.fastmcp import FastMCP
+server = FastMCP("old", port=int(sys.argv[1]))
+server.resource("note://a", name="note")(lambda: "a")
+server.prompt(name="greet")(lambda: "hello")
+server.run("streamable-http")
+"#;
+    let project = real::project();
+    let line = [real::installed("python-1/bin/python"), "-c".into(), SERVER.into()];
+    let (_server, origin) = listening(&project, &line, |command, port| command.arg(port));
+    let output = project.run(&[&CONFORMANCE[..], &["--url", &format!("{origin}/mcp")]].concat());
+    assert_eq!(
+        complaints(output.exits(0)),
+        ["2025-11-25: ?unknown-method ?unknown-cursor ?unknown-resource ?unknown-prompt"]
+    );
+}
+
 /// Every entry under `folder`, with its time of change and its content.
 fn tree(folder: &Path) -> BTreeMap<PathBuf, (SystemTime, Vec<u8>)> {
     let mut found = BTreeMap::new();
