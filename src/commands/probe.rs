@@ -5,7 +5,7 @@ use super::Context;
 use super::target::{NO_SERVER, ServerArgs};
 use crate::mcp::{Catalog, Listing};
 use crate::outcome::{Outcome, Row, Status, Table, Text, Tone};
-use crate::secrets::excerpt;
+use crate::secrets::{excerpt, excerpt_line};
 use crate::session::{self, Inspection};
 use crate::wording::{count, duration};
 
@@ -124,9 +124,7 @@ fn items(listing: Listing, items: &[Value]) -> Option<Table> {
         let name = Text::toned(Tone::Code, excerpt(listing.id(item), 200));
         let description =
             item["description"].as_str().map(str::trim).filter(|text| !text.is_empty());
-        let shown = description.map(|text| {
-            excerpt(text, DESCRIPTION_BYTES_SHOWN).split_whitespace().collect::<Vec<_>>().join(" ")
-        });
+        let shown = description.map(|text| excerpt_line(text, DESCRIPTION_BYTES_SHOWN));
         Row::line(match shown {
             Some(shown) => name.and(Tone::Plain, format!(" — {shown}")),
             None if listing == Listing::Tools => {

@@ -63,7 +63,7 @@ pub fn parse_jsonc(text: &str) -> Result<(Node, Extras), SyntaxError> {
 }
 
 /// JavaScript writes and reads the escape of half a surrogate pair, which Rust cannot hold.
-fn without_half_characters(text: &str) -> Cow<'_, str> {
+pub fn without_half_characters(text: &str) -> Cow<'_, str> {
     let unit = |at: usize| {
         let digits = text.get(at..at + 6)?.strip_prefix("\\u")?;
         u16::from_str_radix(digits, 16).ok()

@@ -11,7 +11,7 @@ use crate::assertion::{KnownTool, View};
 use crate::mcp::{Listing, Reply, Server, Tool};
 use crate::outcome::{Diagnosis, Kind};
 use crate::schema::sample_arguments;
-use crate::secrets::{excerpt, inert};
+use crate::secrets::{excerpt_line, inert};
 use crate::session::{Deadline, Options};
 use crate::source::Source;
 
@@ -186,5 +186,5 @@ fn suggestion(reply: Option<&Reply>) -> String {
 
 /// Untrusted text on one short line.
 fn comment(text: &str) -> String {
-    inert(&excerpt(text, 200).split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+    inert(&excerpt_line(text, 200)).into_owned()
 }

@@ -1,11 +1,13 @@
 //! Plain data about MCP servers: how to reach one, what it advertises and what it answered.
 
+mod address;
 mod catalog;
 mod reply;
 mod revision;
 mod server;
 
+pub use address::{http_url, is_loopback, is_loopback_host};
 pub use catalog::{Catalog, Listing, Tool};
 pub use reply::{Answer, Notification, Reply, RpcError};
 pub use revision::Revision;
-pub use server::{Launch, OAuthClient, Overrides, Remote, Server, Target, Transport, http_url};
+pub use server::{Launch, OAuthClient, Overrides, Remote, Server, Target, Transport};

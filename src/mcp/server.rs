@@ -89,15 +89,6 @@ impl Overrides {
     }
 }
 
-/// `text` as the URL of a server, or why it is none.
-pub fn http_url(text: &str) -> Result<url::Url, String> {
-    match url::Url::parse(text) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Err(error) if text.contains("://") => Err(format!("`{text}` is not a valid URL: {error}")),
-        _ => Err(format!("the URL `{text}` must start with http:// or https://")),
-    }
-}
-
 impl From<Target> for Server {
     fn from(target: Target) -> Self {
         Self { target, protocol: None }

@@ -199,3 +199,8 @@ pub fn excerpt(text: &str, most: usize) -> String {
     }
     format!("{}…", &masked[..masked.floor_char_boundary(most)])
 }
+
+/// An [`excerpt`] on one line, with each run of white space made one space.
+pub fn excerpt_line(text: &str, most: usize) -> String {
+    excerpt(text.trim(), most).split_whitespace().collect::<Vec<_>>().join(" ")
+}

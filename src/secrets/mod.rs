@@ -5,7 +5,7 @@ mod mask;
 mod neutral;
 
 pub use mask::{
-    MASK, excerpt, mask, mask_json, remember, remember_arguments, remember_header, remember_url,
-    remember_variable, secret_spans,
+    MASK, excerpt, excerpt_line, mask, mask_json, remember, remember_arguments, remember_header,
+    remember_url, remember_variable, secret_spans,
 };
 pub use neutral::{inert, inert_json};

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::failure::Cause;
 use super::limits;
+use crate::document::json::without_half_characters;
 use crate::mcp::{Answer, RpcError};
 use crate::secrets::{excerpt, mask};
 
@@ -141,7 +142,7 @@ pub fn value(raw: &RawValue, mended: &mut dyn FnMut(&str)) -> Result<Value, Caus
         if measure(text).depth > limits::NESTING {
             return Err(Cause::TooDeep);
         }
-        let value = serde_json::from_str(&without_lone_surrogates(text))
+        let value = serde_json::from_str(&without_half_characters(text))
             .map_err(|_| invalid_json(text, &error))?;
         mended(
             "half of a surrogate pair, which strict parsers refuse; cut text between characters",
@@ -175,23 +176,4 @@ pub fn measure(json: &str) -> Measure {
         }
     }
     measure
-}
-
-/// JavaScript reads such an escape, so we do too, as the replacement character.
-fn without_lone_surrogates(json: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let mut mended = String::with_capacity(json.len());
-    let mut rest = json;
-    while let Some(at) = rest.find('\\') {
-        mended.push_str(&rest[..at]);
-        rest = &rest[at..];
-        let (length, is_lone) = match (unit(rest), rest.get(6..).and_then(unit)) {
-            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (12, false),
-            (Some(0xd800..0xe000), _) => (6, true),
-            _ => (rest.ceil_char_boundary(2), false),
-        };
-        mended.push_str(if is_lone { "\\ufffd" } else { &rest[..length] });
-        rest = &rest[length..];
-    }
-    mended + rest
 }

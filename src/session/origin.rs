@@ -6,24 +6,14 @@ use std::sync::{Arc, OnceLock};
 use reqwest::Client;
 use reqwest::redirect::Policy;
 use rustls_platform_verifier::BuilderVerifierExt;
-use url::{Host, Url};
+use url::Url;
 
 use super::failure::{Cause, Unreachable};
 use super::limits;
+use crate::mcp::is_loopback;
 
 pub fn address(url: &Url) -> String {
     format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0))
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
-        Some(Host::Ipv6(ip)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
-        Some(Host::Domain(name)) => {
-            name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
-        }
-        None => false,
-    }
 }
 
 /// A client for the origin of `url` alone: it follows no redirect that leaves it.

@@ -27,7 +27,6 @@ pub use super::connect::{SSE_STEP, is_modern_error, may_be_old_transport};
 pub use super::frame::rpc_error;
 pub use super::handshake::agreed;
 pub use super::limits::{LISTING_BYTES, PAGES};
-pub use super::origin::is_loopback;
 
 /// The end of a process is no frame, so it is looked for this often.
 const POLL: Duration = Duration::from_millis(10);

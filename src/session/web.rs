@@ -12,7 +12,7 @@ use super::origin::{address, client};
 use super::tap::Tap;
 use super::{Direction, Options, frame, limits, oauth};
 use crate::mcp::Remote;
-use crate::secrets::excerpt;
+use crate::secrets::{excerpt, excerpt_line};
 
 /// A header to set, or to leave out, for the requests of one drill.
 pub type Override = (HeaderName, Option<HeaderValue>);
@@ -228,10 +228,7 @@ pub async fn download(url: &str, options: &Options) -> Result<Vec<u8>, Failure> 
 }
 
 pub fn quote(body: &[u8]) -> String {
-    excerpt(String::from_utf8_lossy(body).trim(), limits::QUOTE_BYTES)
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    excerpt_line(&String::from_utf8_lossy(body), limits::QUOTE_BYTES)
 }
 
 pub fn text_of(response: &Response, name: impl ::http::header::AsHeaderName) -> Option<String> {

@@ -13,7 +13,7 @@ use super::message::{NO_SUCH_REVISION, SESSION_HEADER, VERSION_HEADER};
 use super::peer::{Carrier, Peer, SHORT_WAIT};
 use super::verdict::{Faults, Miss, Verdict, broken, doubtful, skipped};
 use crate::mcp::{Revision, http_url};
-use crate::session::raw::{self, Head, Header};
+use crate::session::raw::{Head, Header};
 use crate::session::{Cause, Failure};
 
 pub const SSE_ENDPOINT: &str = "sse-endpoint";
@@ -168,7 +168,7 @@ async fn foreign_origin(peer: &mut Peer) -> Verdict {
     let verdict = expect_status(&format!("Origin: {FOREIGN_ORIGIN}"), &head, wanted);
     let url = peer.server.remote().and_then(|remote| http_url(&remote.url).ok());
     // A public server may allow every origin on purpose. A local one is open to DNS rebinding.
-    let is_local = url.is_some_and(|url| raw::is_loopback(&url));
+    let is_local = url.is_some_and(|url| crate::mcp::is_loopback(&url));
     if is_local { verdict } else { verdict.map_err(Miss::softened) }
 }
 

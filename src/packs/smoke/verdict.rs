@@ -4,7 +4,7 @@ use super::exceptions;
 use crate::assertion::{Expectation, KnownTool, Test, View, standing_checks};
 use crate::mcp::{Answer, Reply, RpcError};
 use crate::outcome::{Case, Check, Diagnosis, Kind};
-use crate::secrets::excerpt;
+use crate::secrets::excerpt_line;
 use crate::session::{Cause, Failure};
 
 const QUOTE_BYTES: usize = 200;
@@ -150,5 +150,5 @@ impl Verdict {
 }
 
 fn quote(text: &str) -> String {
-    excerpt(text, QUOTE_BYTES).split_whitespace().collect::<Vec<_>>().join(" ")
+    excerpt_line(text, QUOTE_BYTES)
 }

@@ -1,6 +1,5 @@
 //! Credentials written into a config.
 
-use super::transport::is_loopback_name;
 use super::{Profile, Subject, flag, project, short};
 use crate::config::variables::{self, Form};
 use crate::config::{ServerEntry, Word, clients};
@@ -83,7 +82,7 @@ fn is_local(entry: &ServerEntry) -> bool {
 }
 
 fn is_own_machine(host: &str) -> bool {
-    is_loopback_name(host) || host == "host.docker.internal"
+    crate::mcp::is_loopback_host(host) || host == "host.docker.internal"
 }
 
 fn is_default(password: &str) -> bool {

@@ -1,6 +1,6 @@
 //! An entry's `type` and URL.
 
-use url::{Host, Url};
+use url::Url;
 
 use super::{FROM_CLIENTS, FROM_NPM_TOOL, Profile, Subject};
 use super::{edits, error_if, flag, kind_of, project, reader, refusal, short};
@@ -8,6 +8,7 @@ use crate::config::client::{BareUrl, Kind, OtherType};
 use crate::config::{ServerEntry, clients, variables};
 use crate::document::Node;
 use crate::finding::Severity;
+use crate::mcp::is_loopback;
 use crate::rules::{Check, Example, Report, Rule};
 
 const REMOTE: Example =
@@ -62,22 +63,6 @@ pub fn is_remote_to_doctor(entry: &ServerEntry) -> bool {
         Some(kind) => kind != Kind::Stdio,
         None => entry.node.get("url").is_some() && entry.node.get("command").is_none(),
     }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => is_loopback_name(name),
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
-        None => false,
-    }
-}
-
-pub fn is_loopback_name(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-    host.eq_ignore_ascii_case("localhost")
-        || host.ends_with(".localhost")
-        || address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
 }
 
 fn invalid_url(subject: &Subject, report: &mut Report) {

@@ -8,10 +8,10 @@ use serde_json::Value;
 use url::Url;
 
 use super::problem;
+use crate::mcp::is_loopback;
 use crate::mcp::{self, Remote};
 use crate::outcome::Diagnosis;
-use crate::secrets::{self, excerpt};
-use crate::session::origin;
+use crate::secrets::{self, excerpt, excerpt_line};
 use crate::session::tap::Tap;
 use crate::session::web::{self, Web};
 use crate::session::{Cause, Deadline, Failure, Options, limits};
@@ -110,7 +110,7 @@ pub fn endpoint(server: &Url, named: &str) -> Result<Url, Cause> {
     let Ok(url) = mcp::http_url(named) else {
         return refuse("which is no HTTP address");
     };
-    match (origin::is_loopback(&url), origin::is_loopback(server)) {
+    match (is_loopback(&url), is_loopback(server)) {
         (true, false) => refuse("which is on this machine while the server is not"),
         (false, _) if url.scheme() == "http" && server.scheme() == "https" => {
             refuse("which would get credentials without TLS")
@@ -133,7 +133,7 @@ fn said(body: &[u8]) -> String {
         (Some(error), None) => error.into(),
         _ => String::from_utf8_lossy(body),
     };
-    excerpt(text.trim(), limits::QUOTE_BYTES).split_whitespace().collect::<Vec<_>>().join(" ")
+    excerpt_line(&text, limits::QUOTE_BYTES)
 }
 
 #[cfg(test)]

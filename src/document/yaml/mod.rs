@@ -1,15 +1,18 @@
-//! YAML 1.2 to the spanned tree, and values back to YAML.
+//! YAML 1.2 to the spanned tree.
 //!
 //! The tree is built from the parser's events, which carry positions without a detour through serde.
+
+mod write;
 
 use std::collections::{HashMap, HashSet};
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
-use serde_json::{Number, Value};
+use serde_json::Number;
 
 use super::pasted::{self, NO_BREAK_SPACE};
 use super::{Data, Entry, Node, SyntaxError};
 use crate::source::Span;
+pub use write::{inline, inline_text};
 
 const MAX_DEPTH: usize = 64;
 /// Room for a shared block in every drill of a large file, yet a bomb is refused at once.
@@ -253,41 +256,8 @@ fn resolve(text: &str, span: &Span) -> Result<Option<Data>, SyntaxError> {
     }
 }
 
-/// `value` on one line, such that parsing it gives `value` again, in block or flow context.
-pub fn inline(value: &Value) -> String {
-    let joined = |parts: Vec<String>| parts.join(", ");
-    match value {
-        Value::String(text) => inline_text(text),
-        Value::Array(items) => format!("[{}]", joined(items.iter().map(inline).collect())),
-        Value::Object(map) if !map.is_empty() => {
-            let pair =
-                |(key, value): (&String, _)| format!("{}: {}", inline_text(key), inline(value));
-            format!("{{ {} }}", joined(map.iter().map(pair).collect()))
-        }
-        other => other.to_string(),
-    }
-}
-
-pub fn inline_text(text: &str) -> String {
-    let is_keyword =
-        ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "inf", "nan", "infinity"]
-            .iter()
-            .any(|word| text.eq_ignore_ascii_case(word));
-    let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || "_/$".contains(c))
-        && !text.ends_with(' ')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || " _-./$".contains(c));
-    if is_plain && !is_keyword {
-        text.to_owned()
-    } else {
-        // A JSON string is a YAML string.
-        crate::secrets::inert_json(&Value::from(text).to_string())
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
     use serde_json::json;
 
     use super::*;
@@ -301,15 +271,5 @@ mod tests {
             parse(text).unwrap().to_value(),
             json!({ "a": { "x": 1, "y": 2 }, "b": { "y": 3, "x": 1 }, "1.0": scalars, "c": null })
         );
-    }
-
-    proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
-
-        #[test]
-        fn any_text_is_read_back_as_it_was_written(text in "(?s).{0,12}|[ -~]{0,6}|[-+.0-9exo<]{1,4}") {
-            let value = json!({ text.clone(): [text] });
-            prop_assert_eq!(parse(&inline(&value)).unwrap().to_value(), value);
-        }
     }
 }
